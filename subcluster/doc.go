@@ -1,0 +1,8 @@
+// Package subcluster is the agent that runs beside each ResourceManager. It reports the RM's queues, holds
+// the planners' targets under a lease, and turns them into an order of service, notices and kills.
+//
+// Controller holds every decision and is given the time, so that a simulator can drive it. Run connects a
+// Controller to a Driver and to the planners.
+//
+// Within the project it imports only globalqueue and federation/api.
+package subcluster
