@@ -1,9 +1,18 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"fedq/globalqueue"
 )
 
 // output is the value of the -o flag.
@@ -17,6 +26,8 @@ const (
 func addOutputFlag(cmd *cobra.Command) *output {
 	value := tableOutput
 	cmd.Flags().VarP(&value, "output", "o", "table for people, or json for scripts")
+	completeFlag(cmd, "output", cobra.FixedCompletions(
+		[]string{string(tableOutput), string(jsonOutput)}, cobra.ShellCompDirectiveNoFileComp))
 	return &value
 }
 
@@ -30,4 +41,98 @@ func (o *output) Set(value string) error {
 	}
 	*o = output(value)
 	return nil
+}
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	// This fails only for a flag that does not exist, which is a bug.
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err)
+	}
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// table lines up columns. Its cells may hold any text.
+type table struct {
+	writer *tabwriter.Writer
+}
+
+func newTable(w io.Writer, headers ...string) *table {
+	t := &table{writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	if len(headers) > 0 {
+		t.row(headers...)
+	}
+	return t
+}
+
+func (t *table) row(cells ...string) {
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = printable(cell)
+		if cell == "" {
+			safe[i] = "-"
+		}
+	}
+	fmt.Fprintln(t.writer, strings.Join(safe, "\t"))
+}
+
+func (t *table) flush() error { return t.writer.Flush() }
+
+// printable spells out the characters that a terminal would obey, or that would break a line or a column.
+func printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}
+
+// printableLines is printable for text of several lines.
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// amountText spells an amount for a person: "1.5 GiB, 4 vcores".
+func amountText(amount globalqueue.Resources) string {
+	var parts []string
+	for name, n := range amount.All() {
+		if name == globalqueue.Memory {
+			parts = append(parts, memoryText(n))
+		} else {
+			parts = append(parts, fmt.Sprintf("%d %s", n, printable(name)))
+		}
+	}
+	if len(parts) == 0 {
+		return "0"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// memoryText spells an amount of YARN's MB, which are binary, to one decimal place.
+func memoryText(mebibytes int64) string {
+	value, units := float64(mebibytes), []string{"MiB", "GiB", "TiB", "PiB", "EiB"}
+	for value >= 1024 && len(units) > 1 {
+		value, units = value/1024, units[1:]
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + units[0]
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
 }
