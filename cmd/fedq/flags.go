@@ -45,74 +45,73 @@ func fillable(flag *pflag.Flag) bool {
 	return !flag.Changed && flag.Annotations[cobra.FlagSetByCobraAnnotation] == nil
 }
 
+// fillFromFile reads a mapping of flag names to values. A key such as "fedq plan show" holds a mapping of
+// its own, for that command and those below it alone.
 func fillFromFile(cmd *cobra.Command, path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	var file flagsSection
-	if err := yaml.Unmarshal(data, &file); err != nil {
+	sections, err := parseFlagsFile(cmd.Root(), data)
+	if err != nil {
 		return err
 	}
-	values := map[string]yaml.Node{}
-	if err := file.collect(cmd.Root(), cmd, values); err != nil {
-		return err
-	}
-	for name, value := range values {
-		if flag := cmd.Flags().Lookup(name); flag != nil && fillable(flag) {
-			if err := setFlag(cmd.Flags(), name, value); err != nil {
-				return fmt.Errorf("line %d: %w", value.Line, err)
+	// The nearest section comes first, and a flag is set only once.
+	for owner := cmd; owner != nil; owner = owner.Parent() {
+		for name, value := range sections[owner] {
+			if flag := cmd.Flags().Lookup(name); flag != nil && fillable(flag) {
+				if err := setFlag(cmd.Flags(), name, value); err != nil {
+					return fmt.Errorf("line %d: %w", value.Line, err)
+				}
 			}
 		}
 	}
 	return nil
 }
 
-// flagsSection holds the flags for a command and all below it. A key whose value is a mapping names a
-// subcommand, and holds that one's section.
 type flagsSection map[string]yaml.Node
 
-// collect checks the whole section of owner, so that a typing mistake is never silent, and adds to values
-// what applies to the running command. A deeper section overrides.
-func (s flagsSection) collect(owner, running *cobra.Command, values map[string]yaml.Node) error {
-	for name, value := range s {
-		if value.Kind == yaml.MappingNode {
-			continue
-		}
-		if !hasFlag(owner, name) {
-			return fmt.Errorf("line %d: %s has no flag --%s", value.Line, owner.CommandPath(), name)
-		}
-		if within(running, owner) {
-			values[name] = value
-		}
+// parseFlagsFile checks every name in the file, whichever command runs, so that no typing mistake is silent.
+func parseFlagsFile(root *cobra.Command, data []byte) (map[*cobra.Command]flagsSection, error) {
+	var top flagsSection
+	if err := yaml.Unmarshal(data, &top); err != nil {
+		return nil, err
 	}
-	for name, value := range s {
-		if value.Kind != yaml.MappingNode {
+	sections := map[*cobra.Command]flagsSection{root: top}
+	for key, value := range top {
+		path, isSection := strings.CutPrefix(key, root.Name()+" ")
+		if !isSection {
 			continue
 		}
-		at := slices.IndexFunc(owner.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == name })
-		if at < 0 {
-			return fmt.Errorf("line %d: %s has no command %q", value.Line, owner.CommandPath(), name)
+		owner, rest, err := root.Find(strings.Fields(path))
+		if err != nil || len(rest) > 0 || owner == root {
+			return nil, fmt.Errorf("there is no command %q", key)
 		}
 		var section flagsSection
 		if err := value.Decode(&section); err != nil {
-			return err
+			return nil, fmt.Errorf("%s: %w", key, err)
 		}
-		if err := section.collect(owner.Commands()[at], running, values); err != nil {
-			return err
+		sections[owner] = section
+		delete(top, key)
+	}
+	for owner, section := range sections {
+		for name, value := range section {
+			if !hasFlag(owner, name) {
+				return nil, fmt.Errorf("line %d: %s has no flag --%s", value.Line, owner.CommandPath(), name)
+			}
+			if value.Kind == yaml.MappingNode {
+				return nil, fmt.Errorf("line %d: --%s takes no mapping; a command's section is named in full, as in %q",
+					value.Line, name, "fedq planner")
+			}
 		}
 	}
-	return nil
+	return sections, nil
 }
 
 // hasFlag reports whether cmd or a command below it has the flag.
 func hasFlag(cmd *cobra.Command, name string) bool {
 	return cmd.Flag(name) != nil ||
 		slices.ContainsFunc(cmd.Commands(), func(child *cobra.Command) bool { return hasFlag(child, name) })
-}
-
-func within(cmd, ancestor *cobra.Command) bool {
-	return cmd != nil && (cmd == ancestor || within(cmd.Parent(), ancestor))
 }
 
 // setFlag reads a list as the flag given once for each item.
