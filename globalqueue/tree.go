@@ -1,0 +1,230 @@
+package globalqueue
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	rootPath QueuePath = "root"
+	root     int32     = 0
+	none     int32     = -1
+)
+
+// tree is the global queue tree. Queues are numbered in the order of their paths, so parents come first.
+type tree struct {
+	paths    []QueuePath
+	number   map[QueuePath]int32
+	source   []*Queue // nil for an unlisted queue
+	parent   []int32  // none for root and for an unlisted queue
+	children groups
+	parents  []int32 // the queues that have children
+	disabled []bool
+	shares   partitionShares // of the default partition
+}
+
+// partitionShares holds each queue's parsed shares of one partition.
+type partitionShares struct {
+	capacity, maximum []share
+}
+
+func parentPath(path QueuePath) QueuePath {
+	return path[:max(strings.LastIndexByte(string(path), '.'), 0)]
+}
+
+// newTree links the configured queues, those created on the fly and those that are unlisted.
+func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
+	count := 1 + len(configured) + len(created) + len(unlisted)
+	paths, source := make([]QueuePath, 0, count), make([]*Queue, 0, count)
+	hasRoot := false
+	for _, list := range [][]Queue{configured, created} {
+		for i := range list {
+			if err := checkPath(list[i].Path); err != nil {
+				return nil, fmt.Errorf("queue %q: %w", clip(list[i].Path), err)
+			}
+			hasRoot = hasRoot || list[i].Path == rootPath
+			paths, source = append(paths, list[i].Path), append(source, &list[i])
+		}
+	}
+	if !hasRoot {
+		paths, source = append(paths, rootPath), append(source, &Queue{Path: rootPath})
+	}
+	for _, path := range unlisted {
+		paths, source = append(paths, path), append(source, nil)
+	}
+	count = len(paths)
+	t := &tree{
+		paths: make([]QueuePath, count), number: make(map[QueuePath]int32, count), source: make([]*Queue, count),
+		parent: make([]int32, count), disabled: make([]bool, count),
+	}
+	for q, i := range pathOrder(paths) {
+		t.paths[q], t.source[q] = paths[i], source[i]
+		if err := t.link(int32(q)); err != nil {
+			return nil, fmt.Errorf("queue %q: %w", paths[i], err)
+		}
+	}
+	t.children = groupBy(t.parent, count)
+	for q := range int32(count) {
+		if len(t.children.of(q)) > 0 {
+			t.parents = append(t.parents, q)
+		}
+	}
+	var err error
+	t.shares, err = t.parseShares("")
+	return t, err
+}
+
+func (t *tree) link(q int32) error {
+	path, queue := t.paths[q], t.source[q]
+	if q > 0 && path == t.paths[q-1] {
+		return errors.New("path: listed twice")
+	}
+	t.number[path], t.parent[q] = q, none
+	if queue == nil {
+		t.disabled[q] = true
+		return nil
+	}
+	if q != root {
+		above, parent := parentPath(path), t.parent[q-1]
+		// Most queues follow a sibling, which saves a look-up.
+		if parent == none || t.paths[parent] != above {
+			var listed bool
+			if parent, listed = t.number[above]; !listed {
+				return fmt.Errorf("path: its parent %q is not listed", above)
+			}
+		}
+		t.parent[q], t.disabled[q] = parent, t.disabled[parent]
+	}
+	if queue.PreemptionDisabled != nil {
+		t.disabled[q] = *queue.PreemptionDisabled
+	}
+	return nil
+}
+
+func (t *tree) size() int32 { return int32(len(t.paths)) }
+
+// isLeaf reports whether q is a leaf of the tree, which an unlisted queue is not.
+func (t *tree) isLeaf(q int32) bool {
+	return t.parent[q] != none && t.source[q].AutoCreate == nil && len(t.children.of(q)) == 0
+}
+
+func (t *tree) parseShares(partition Partition) (partitionShares, error) {
+	parsed := partitionShares{make([]share, t.size()), make([]share, t.size())}
+	for q, queue := range t.source {
+		if queue == nil {
+			continue
+		}
+		given := PartitionShare{queue.Capacity, queue.Maximum}
+		if partition != "" {
+			given = queue.Partitions[partition]
+		}
+		var err error
+		if parsed.capacity[q], parsed.maximum[q], err = given.parse(); err != nil {
+			return parsed, fmt.Errorf("queue %q: %s%w", queue.Path, inPartition(partition), err)
+		}
+	}
+	return parsed, nil
+}
+
+func (p PartitionShare) parse() (capacity, maximum share, err error) {
+	if capacity, err = parseShare(p.Capacity); err != nil {
+		return capacity, maximum, fmt.Errorf("capacity %q: %w", clip(p.Capacity), err)
+	}
+	if maximum, err = parseMaximum(p.Maximum); err != nil {
+		return capacity, maximum, fmt.Errorf("maximum %q: %w", clip(p.Maximum), err)
+	}
+	return capacity, maximum, nil
+}
+
+func (t *tree) sharesOf(partition Partition) (partitionShares, error) {
+	if partition == "" {
+		return t.shares, nil
+	}
+	return t.parseShares(partition)
+}
+
+// sortStrangers divides paths that the tree lacks into the queues that it creates for them, with the parents in
+// between, and the rest.
+func (t *tree) sortStrangers(strangers map[QueuePath]bool) (created []Queue, unlisted []QueuePath) {
+	made := map[QueuePath]bool{}
+	for _, path := range slices.Sorted(maps.Keys(strangers)) {
+		template := t.source[t.nearestAncestor(path)].AutoCreate
+		if template == nil {
+			unlisted = append(unlisted, path)
+			continue
+		}
+		for ; !made[path]; path = parentPath(path) {
+			if _, listed := t.number[path]; listed {
+				break
+			}
+			made[path] = true
+			created = append(created, template.queue(path))
+		}
+	}
+	return created, unlisted
+}
+
+func (t *tree) nearestAncestor(path QueuePath) int32 {
+	for ; path != ""; path = parentPath(path) {
+		if q, listed := t.number[path]; listed {
+			return q
+		}
+	}
+	return root
+}
+
+func (t *Template) queue(path QueuePath) Queue {
+	queue := Queue{Path: path, Capacity: t.Capacity, Maximum: t.Maximum, Partitions: t.Partitions}
+	if queue.Capacity == "" {
+		queue.Capacity = "1w"
+	}
+	return queue
+}
+
+// rollUp adds each queue's amount to those of its ancestors.
+func rollUp[Amount int64 | float64](t *tree, amounts []Amount) {
+	for q := t.size() - 1; q > root; q-- {
+		if parent := t.parent[q]; parent != none {
+			amounts[parent] += amounts[q]
+		}
+	}
+}
+
+// divide works out each queue's guarantee and maximum of one resource, of which the partition has size.
+func (t *tree) divide(shares partitionShares, resource string, size float64) (guarantee, maximum []float64) {
+	guarantee, maximum = make([]float64, t.size()), make([]float64, t.size())
+	guarantee[root], maximum[root] = size, size
+	for _, parent := range t.parents {
+		children := t.children.of(parent)
+		var sum, unit [absolute + 1]float64
+		for _, q := range children {
+			p := shares.capacity[q].of(resource)
+			sum[p.kind] += p.value
+		}
+		// Amounts that do not fit shrink together, as do percentages when many queues are created on the fly.
+		left := guarantee[parent]
+		unit[absolute] = min(1, left/max(sum[absolute], 1))
+		left = max(left-sum[absolute], 0)
+		unit[percentage] = left / max(sum[percentage], 100)
+		unit[weight] = left * max(100-sum[percentage], 0) / 100 / max(sum[weight], smallestNumber)
+		for _, q := range children {
+			maximum[q] = maximum[parent]
+			switch limit := shares.maximum[q].of(resource); limit.kind {
+			case percentage:
+				maximum[q] *= limit.value / 100
+			case absolute:
+				maximum[q] = min(maximum[q], limit.value)
+			}
+			if p := shares.capacity[q].of(resource); p.kind != unset {
+				guarantee[q] = min(p.value*unit[p.kind], maximum[q])
+			}
+		}
+	}
+	return guarantee, maximum
+}
+
+// whole rounds down, but forgives the error of a few floating-point operations.
+func whole(amount float64) int64 { return int64(amount + min(amount*1e-12, 0.01) + 1e-7) }
