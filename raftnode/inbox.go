@@ -1,0 +1,75 @@
+package raftnode
+
+import (
+	"context"
+	"net"
+	"sync"
+	"time"
+)
+
+// inbox is a listener whose connections were accepted elsewhere.
+type inbox struct {
+	address net.Addr
+	conns   chan net.Conn
+	closed  chan struct{}
+	once    sync.Once
+}
+
+func newInbox(address net.Addr) *inbox {
+	return &inbox{address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+func (i *inbox) deliver(conn net.Conn) {
+	_ = conn.SetDeadline(time.Time{}) // fails only if closed, which the next read finds
+	select {
+	case i.conns <- conn:
+	case <-i.closed:
+		conn.Close()
+	}
+}
+
+func (i *inbox) Accept() (net.Conn, error) {
+	select {
+	case conn := <-i.conns:
+		return conn, nil
+	case <-i.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (i *inbox) Close() error {
+	i.once.Do(func() { close(i.closed) })
+	return nil
+}
+
+func (i *inbox) Addr() net.Addr { return i.address }
+
+// peekedConn gives back the bytes that were read to tell its protocol.
+type peekedConn struct {
+	net.Conn
+	peeked []byte
+}
+
+func (c *peekedConn) Read(buffer []byte) (int, error) {
+	if len(c.peeked) == 0 {
+		return c.Conn.Read(buffer)
+	}
+	count := copy(buffer, c.peeked)
+	c.peeked = c.peeked[count:]
+	return count, nil
+}
+
+// closeWith closes conn when ctx ends.
+func closeWith(ctx context.Context, conn net.Conn) net.Conn {
+	return &boundConn{Conn: conn, release: context.AfterFunc(ctx, func() { conn.Close() })}
+}
+
+type boundConn struct {
+	net.Conn
+	release func() bool
+}
+
+func (c *boundConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}

@@ -1,0 +1,259 @@
+// Package raftnode runs one member of a Raft cluster around any state machine. It owns the log, snapshots,
+// transport, membership and leadership, and imports nothing else of the project.
+//
+// The state machine must expect to be restored from the last snapshot at each start, and then to be given
+// the entries after it again. It must not read clocks or have effects outside itself.
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const (
+	// MaxCommandSize bounds one entry, since Raft bounds its batches and its log by count alone.
+	MaxCommandSize = 512 << 10
+	// DefaultElectionTimeout replaces a dead leader in about one and a half seconds.
+	DefaultElectionTimeout = 750 * time.Millisecond
+
+	defaultSnapshotEntries = 256
+	appendBatch            = 16
+	exchangeTimeout        = 10 * time.Second
+)
+
+var (
+	// ErrNotLeader means that a call was refused before it could have any effect.
+	ErrNotLeader = errors.New("this node is not the leader")
+	// ErrUnknownOutcome means that a change was proposed, and may or may not be committed.
+	ErrUnknownOutcome = errors.New("the change may or may not have been committed")
+)
+
+// Options sets up a node. Dir and Listener are required.
+type Options struct {
+	// Dir is a folder for the node alone.
+	Dir string
+	// Listener carries Raft and the caller's own protocol: see Node.Clients. The node closes it, even if
+	// Start fails.
+	Listener net.Listener
+	// Advertise is where others reach Listener. The default is its own address.
+	Advertise string
+	// Peers matters only while Dir holds no cluster. With none, the node founds a cluster of one. Nodes that
+	// are all new and list each other found one together. A node whose peers have a cluster waits to be added.
+	Peers []string
+	// ServerTLS and ClientTLS secure the two ends of a connection between members, and must admit members
+	// only. Nil means plain text.
+	ServerTLS, ClientTLS *tls.Config
+	// CheckDial, if set, may refuse an address that the node is about to connect to.
+	CheckDial func(address string) error
+	// ElectionTimeout is how long a follower waits for its leader, and a leader for its quorum.
+	ElectionTimeout time.Duration
+	// SnapshotEntries is how many entries lead to a snapshot, and how many are kept behind one.
+	SnapshotEntries uint64
+	Logger          *slog.Logger
+}
+
+// Node is a running member. Its methods may be called from any goroutine.
+type Node struct {
+	options   Options
+	disk      *disk
+	streams   *streams
+	transport *raft.NetworkTransport
+	// raft is nil while the node starts, when peers may already be asking for its status.
+	raft atomic.Pointer[raft.Raft]
+
+	life      context.Context
+	end       context.CancelFunc
+	workers   sync.WaitGroup
+	close     func() error
+	changing  sync.Mutex // one change of membership at a time
+	termMutex sync.Mutex
+	term      context.Context
+	termBegun chan struct{} // closed and replaced when term is
+}
+
+// Start opens or creates the node's folder and joins its cluster. It refuses a folder that is damaged, in use
+// or of a newer format, and leaves it as it is.
+func Start(options Options, machine raft.FSM) (*Node, error) {
+	options.Advertise = cmp.Or(options.Advertise, options.Listener.Addr().String())
+	options.ElectionTimeout = cmp.Or(options.ElectionTimeout, DefaultElectionTimeout)
+	options.SnapshotEntries = cmp.Or(options.SnapshotEntries, defaultSnapshotEntries)
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	node := &Node{options: options, termBegun: make(chan struct{})}
+	node.life, node.end = context.WithCancel(context.Background())
+	node.close = sync.OnceValue(node.shutDown)
+	if err := node.start(machine); err != nil {
+		return nil, errors.Join(err, node.close())
+	}
+	return node, nil
+}
+
+func (n *Node) start(machine raft.FSM) (err error) {
+	for _, address := range slices.Concat(n.options.Peers, []string{n.options.Advertise}) {
+		if err := checkAddress(address); err != nil {
+			return err
+		}
+	}
+	logger := newRaftLogger(n.options.Logger)
+	if n.disk, err = openDisk(n.options.Dir, logger); err != nil {
+		return err
+	}
+	n.streams = newStreams(n.options, n.disk.id, n.Status)
+	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: n.streams, MaxPool: 3, Timeout: exchangeTimeout, Logger: logger, MsgpackUseNewTimeFormat: true,
+	})
+	config := n.raftConfig()
+	config.Logger = logger
+	core, err := raft.NewRaft(config, machine, n.disk.log, n.disk.log, n.disk.snapshots, n.transport)
+	if err != nil {
+		return fmt.Errorf("start Raft in %s: %w", n.options.Dir, err)
+	}
+	n.raft.Store(core)
+	n.workers.Go(n.watchLeadership)
+	if len(n.servers()) == 0 && len(n.founders()) == 1 {
+		if err := n.bootstrap([]Status{n.Status()}); err != nil {
+			return err
+		}
+	}
+	n.workers.Go(n.found)
+	if len(n.servers()) == 1 {
+		return n.campaignNow()
+	}
+	return nil
+}
+
+func (n *Node) raftConfig() *raft.Config {
+	config := raft.DefaultConfig()
+	config.LocalID = raft.ServerID(n.disk.id)
+	config.LeaderLeaseTimeout = n.options.ElectionTimeout
+	config.HeartbeatTimeout = n.options.ElectionTimeout + time.Millisecond // see campaignNow
+	config.ElectionTimeout = config.HeartbeatTimeout
+	config.MaxAppendEntries = appendBatch
+	config.SnapshotThreshold = n.options.SnapshotEntries
+	config.TrailingLogs = n.options.SnapshotEntries
+	config.SnapshotInterval = 4 * n.options.ElectionTimeout
+	config.ShutdownOnRemove = false
+	return config
+}
+
+// campaignNow spares a lone member the wait for a leader that cannot exist. Raft has no call for that, but
+// looks at its timer at once when the timeout is lowered.
+func (n *Node) campaignNow() error {
+	config := n.core().ReloadableConfig()
+	config.HeartbeatTimeout = n.options.ElectionTimeout
+	return n.core().ReloadConfig(config)
+}
+
+func (n *Node) core() *raft.Raft { return n.raft.Load() }
+
+// Clients yields the connections to Options.Listener that are not Raft's. In the caller's protocol the client
+// must speak first, as in TLS and HTTP. Closing it leaves Raft running.
+func (n *Node) Clients() net.Listener { return n.streams.clients }
+
+// Apply commits a command and returns what the state machine answered, or the error that it answered with.
+// After ErrUnknownOutcome the command may still take effect.
+func (n *Node) Apply(ctx context.Context, command []byte) (any, error) {
+	if len(command) > MaxCommandSize {
+		return nil, fmt.Errorf("a command of %d bytes is over the limit of %d", len(command), MaxCommandSize)
+	}
+	if n.Term() == nil {
+		return nil, ErrNotLeader
+	}
+	future, err := await(ctx, func() raft.ApplyFuture { return n.core().Apply(command, exchangeTimeout) })
+	if err != nil {
+		return nil, err
+	}
+	if refusal, refused := future.Response().(error); refused {
+		return nil, refusal
+	}
+	return future.Response(), nil
+}
+
+// Confirm returns nil if the node led a quorum at some moment of the call, and its state machine holds all
+// that was committed before. A read that follows is linearizable. Any failure but ctx's is ErrNotLeader.
+//
+// It commits an empty entry. Raft's cheaper VerifyLeader counts non-voters, and answers to heartbeats that
+// were sent before the call, so a leader that has been frozen could pass it after it was replaced.
+func (n *Node) Confirm(ctx context.Context) error {
+	if n.Term() == nil {
+		return ErrNotLeader
+	}
+	if err := n.barrier(ctx); err != nil {
+		return cmp.Or(ctx.Err(), ErrNotLeader)
+	}
+	return nil
+}
+
+func (n *Node) barrier(ctx context.Context) error {
+	_, err := await(ctx, func() raft.Future { return n.core().Barrier(exchangeTimeout) })
+	return err
+}
+
+// await proposes something and waits for it under ctx, which Raft's futures cannot do.
+func await[F raft.Future](ctx context.Context, propose func() F) (F, error) {
+	var none F
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	settled := make(chan F, 1)
+	go func() {
+		future := propose()
+		_ = future.Error() // waits; the future keeps its error
+		settled <- future
+	}()
+	select {
+	case <-ctx.Done():
+		return none, fmt.Errorf("%w: %w", ErrUnknownOutcome, ctx.Err())
+	case future := <-settled:
+		switch err := future.Error(); {
+		case err == nil:
+			return future, nil
+		case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
+			return none, ErrNotLeader
+		default:
+			return none, fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+		}
+	}
+}
+
+// Close hands leadership over if it can, ends the term and stops the node. The state machine is not called
+// after it returns.
+func (n *Node) Close() error {
+	if n.Term() != nil && len(n.servers()) > 1 {
+		ctx, cancel := context.WithTimeout(n.life, 4*n.options.ElectionTimeout)
+		defer cancel()
+		if _, err := n.Transfer(ctx, ""); err != nil {
+			n.options.Logger.Warn("stopping without a successor", "error", err)
+		}
+	}
+	return n.close()
+}
+
+func (n *Node) shutDown() error {
+	n.end()
+	var failures []error
+	if n.streams == nil {
+		_ = n.options.Listener.Close() // never used
+	} else {
+		// Closing connections first frees Raft's goroutines from peers that do not answer.
+		failures = append(failures, n.transport.Close())
+	}
+	if core := n.core(); core != nil {
+		failures = append(failures, core.Shutdown().Error())
+	}
+	n.workers.Wait()
+	if n.disk != nil {
+		failures = append(failures, n.disk.log.Close())
+	}
+	return errors.Join(failures...)
+}
