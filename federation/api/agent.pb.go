@@ -1561,8 +1561,10 @@ type Target struct {
 	// The levels of running work up to which others may be preempted for this cell.
 	GuaranteeClaim *Resources `protobuf:"bytes,7,opt,name=guarantee_claim,json=guaranteeClaim,proto3" json:"guarantee_claim,omitempty"`
 	SurplusClaim   *Resources `protobuf:"bytes,8,opt,name=surplus_claim,json=surplusClaim,proto3" json:"surplus_claim,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// False for a queue that is paused, unlisted or has preemption disabled. It voids even a strict contract.
+	Preemptable   bool `protobuf:"varint,9,opt,name=preemptable,proto3" json:"preemptable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Target) Reset() {
@@ -1649,6 +1651,13 @@ func (x *Target) GetSurplusClaim() *Resources {
 		return x.SurplusClaim
 	}
 	return nil
+}
+
+func (x *Target) GetPreemptable() bool {
+	if x != nil {
+		return x.Preemptable
+	}
+	return false
 }
 
 // Settings are those of the federation's configuration that agents apply.
@@ -2095,7 +2104,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\arefusal\x18\v \x01(\tR\arefusal\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\tR\tpartition\"\xe1\x02\n" +
+	"\tpartition\x18\x02 \x01(\tR\tpartition\"\x83\x03\n" +
 	"\x06Target\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
@@ -2106,7 +2115,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x04keep\x18\x05 \x01(\v2\x12.fedq.v1.ResourcesR\x04keep\x12'\n" +
 	"\x06reason\x18\x06 \x01(\x0e2\x0f.fedq.v1.ReasonR\x06reason\x12;\n" +
 	"\x0fguarantee_claim\x18\a \x01(\v2\x12.fedq.v1.ResourcesR\x0eguaranteeClaim\x127\n" +
-	"\rsurplus_claim\x18\b \x01(\v2\x12.fedq.v1.ResourcesR\fsurplusClaim\"\xc5\x04\n" +
+	"\rsurplus_claim\x18\b \x01(\v2\x12.fedq.v1.ResourcesR\fsurplusClaim\x12 \n" +
+	"\vpreemptable\x18\t \x01(\bR\vpreemptable\"\xc5\x04\n" +
 	"\bSettings\x12\x1a\n" +
 	"\bdominant\x18\x01 \x01(\bR\bdominant\x12;\n" +
 	"\x1atotal_preemption_per_round\x18\x02 \x01(\x01R\x17totalPreemptionPerRound\x12J\n" +
