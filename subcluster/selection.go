@@ -1,0 +1,210 @@
+package subcluster
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+
+	"fedq/federation/api"
+	"fedq/globalqueue"
+)
+
+// clearing is a set of containers on one node that go together, to make room for one waiting container.
+type clearing struct {
+	request Request // zero for a drain
+	reason  api.Reason
+	strict  bool
+	victims []*Container
+}
+
+// reasonFor names a victim's maximum as the reason where that, and no guarantee, makes it due.
+func (c clearing) reasonFor(view *view, victim QueueInPartition) api.Reason {
+	if target := view.victims[victim]; c.reason == api.Reason_REASON_SURPLUS && target != nil && target.reason == api.Reason_REASON_MAXIMUM {
+		return api.Reason_REASON_MAXIMUM
+	}
+	return c.reason
+}
+
+// selectionRules is what a choice of victims takes from earlier steps.
+type selectionRules struct {
+	noticed map[ContainerID]*record
+	// blocked reports whether a request has left freed room unclaimed.
+	blocked func(*Request) bool
+	// patient holds the gainers that get no new victims, because room is coming fast enough without.
+	patient map[QueueInPartition]bool
+	// newLimit is how many containers may be given notice.
+	newLimit int
+}
+
+// selection places the claimed requests on nodes, on paper, to find the containers that are in their way.
+type selection struct {
+	selectionRules
+	view  *view
+	rooms []*room
+	// allowance is each victim's running work above its keep, less what has been chosen.
+	allowance map[QueueInPartition]globalqueue.Resources
+	// placed is each gainer's running work, plus what has been placed.
+	placed   map[QueueInPartition]globalqueue.Resources
+	requests map[QueueInPartition][]*Request // copies, whose counts go down
+	// reservations holds the victims' reservations until the first clearing of their partition drops them.
+	reservations map[globalqueue.Partition][]*Container
+	// roundLeft is how much may be given notice in this step, beyond the first clearing.
+	roundLeft globalqueue.Resources
+	anyNew    bool
+	clearings []clearing
+}
+
+// selectVictims returns the containers that are due now.
+func selectVictims(view *view, inventory Inventory, rules selectionRules) []clearing {
+	s := newSelection(view, inventory, rules)
+	if view.drainDue() {
+		return s.drain(inventory)
+	}
+	// Open notices are first matched with those they were sent for, so that a steady plan sends no others.
+	for _, ownOnly := range []bool{true, false} {
+		for _, claim := range view.claims {
+			for _, request := range s.requests[claim.cell.name()] {
+				s.place(claim, request, ownOnly)
+			}
+		}
+	}
+	return s.clearings
+}
+
+func newSelection(view *view, inventory Inventory, rules selectionRules) *selection {
+	s := &selection{
+		selectionRules: rules, view: view,
+		allowance:    map[QueueInPartition]globalqueue.Resources{},
+		placed:       map[QueueInPartition]globalqueue.Resources{},
+		requests:     map[QueueInPartition][]*Request{},
+		reservations: map[globalqueue.Partition][]*Container{},
+	}
+	for cell, target := range view.victims {
+		s.allowance[cell] = view.counted(view.cells[cell].running().Sub(target.keep))
+	}
+	for _, claim := range view.claims {
+		s.placed[claim.cell.name()] = claim.cell.running()
+	}
+	for _, request := range inventory.Requests {
+		if !rules.blocked(&request) && !view.counted(request.Size).IsZero() {
+			s.requests[request.cell()] = append(s.requests[request.cell()], &request)
+		}
+	}
+	var capacity globalqueue.Resources
+	for _, size := range view.state.Capacity {
+		capacity = capacity.Add(size)
+	}
+	s.roundLeft = scaled(capacity, view.settings.TotalPreemptionPerRound)
+	s.surveyNodes(inventory)
+	return s
+}
+
+func scaled(r globalqueue.Resources, factor float64) globalqueue.Resources {
+	var result globalqueue.Resources
+	for name, amount := range r.All() {
+		result = result.With(name, int64(float64(amount)*factor))
+	}
+	return result
+}
+
+// drain takes all that is due. The admin has set the time, so no budget or minimum run time delays it.
+func (s *selection) drain(inventory Inventory) []clearing {
+	for i := range inventory.Containers {
+		container := &inventory.Containers[i]
+		if s.view.victims[container.cell()] != nil && container.Phase != Leaving && (!container.Master || s.view.settings.PreemptMasters) {
+			s.clearings = append(s.clearings, clearing{reason: api.Reason_REASON_DRAIN, strict: true, victims: []*Container{container}})
+		}
+	}
+	return s.clearings
+}
+
+// place finds room for as many of the request's containers as fit wholly within the claim.
+func (s *selection) place(claim claim, request *Request, ownOnly bool) {
+	gainer := claim.cell.name()
+	wanted := func() bool {
+		return request.Count > 0 && !s.view.exceeds(s.placed[gainer].Add(request.Size), claim.level)
+	}
+	if !wanted() {
+		return
+	}
+	var options optionHeap
+	for _, room := range s.rooms {
+		if option, ok := s.clear(room, request, ownOnly); ok {
+			options = append(options, option)
+		}
+	}
+	heap.Init(&options)
+	for wanted() && len(options) > 0 {
+		// Earlier choices may have used up this option's room or allowance, which only makes it dearer.
+		option, ok := s.clear(options[0].room, request, ownOnly)
+		switch {
+		case !ok:
+			heap.Pop(&options)
+		case option.compare(options[0]) > 0:
+			options[0] = option
+			heap.Fix(&options, 0)
+		default:
+			s.take(claim, request, option)
+		}
+	}
+}
+
+func (s *selection) take(claim claim, request *Request, option option) {
+	gainer, room := claim.cell.name(), option.room
+	request.Count--
+	s.placed[gainer] = s.placed[gainer].Add(request.Size)
+	for _, victim := range option.victims {
+		room.free = room.free.Add(victim.Size)
+		s.allowance[victim.cell()] = s.allowance[victim.cell()].Sub(victim.Size)
+	}
+	room.free = room.free.Sub(request.Size)
+	room.candidates = slices.DeleteFunc(room.candidates, func(c *Container) bool { return slices.Contains(option.victims, c) })
+	if option.newCount > 0 {
+		s.anyNew, s.newLimit, s.roundLeft = true, s.newLimit-option.newCount, s.roundLeft.Sub(option.newSize)
+	}
+	// Reservations go first: they lose no work, and the RM counts them against the room that the gainer needs.
+	for _, reservation := range s.reservations[gainer.Partition] {
+		s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, victims: []*Container{reservation}})
+	}
+	delete(s.reservations, gainer.Partition)
+	if len(option.victims) > 0 {
+		// Where no one victim makes the room, containers given up on other nodes would not make it either.
+		strict := request.Strict || len(option.victims) > 1 || s.view.exceeds(request.Size, option.victims[0].Size)
+		s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, strict: strict, victims: option.victims})
+	}
+}
+
+// option is the cheapest way to fit one container on one node.
+type option struct {
+	room    *room
+	victims []*Container
+	// The rest describes the victims that have no notice yet.
+	newCount        int
+	newSize         globalqueue.Resources
+	masters         int
+	highestPriority int
+	workLost        float64
+}
+
+func (o option) compare(other option) int {
+	return cmp.Or(
+		cmp.Compare(min(o.newCount, 1), min(other.newCount, 1)),
+		cmp.Compare(o.masters, other.masters),
+		cmp.Compare(o.highestPriority, other.highestPriority),
+		cmp.Compare(o.workLost, other.workLost),
+		cmp.Compare(len(o.victims), len(other.victims)),
+		cmp.Compare(o.room.id, other.room.id),
+	)
+}
+
+type optionHeap []option
+
+func (h optionHeap) Len() int           { return len(h) }
+func (h optionHeap) Less(i, j int) bool { return h[i].compare(h[j]) < 0 }
+func (h optionHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *optionHeap) Push(x any)        { *h = append(*h, x.(option)) }
+
+func (h *optionHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
