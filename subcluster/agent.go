@@ -101,6 +101,9 @@ func (a *agent) step(ctx context.Context) error {
 		a.everRead = a.everRead || errors.Is(err, ErrRecovering)
 		a.controller.readFailed(now, err)
 	} else {
+		if a.controller.reporter.fault != "" || !a.everRead {
+			a.registration = 0 // An RM that has come back may have taken over from the other of its pair.
+		}
 		a.everRead = true
 		err = a.controller.act(ctx, now, state, a.Driver)
 	}

@@ -42,7 +42,7 @@ func (c *Controller) Step(ctx context.Context, now time.Time, driver Driver) err
 
 // Welcome takes up what the leader remembers of this sub-cluster, at the start of each stream.
 func (c *Controller) Welcome(welcome *api.Welcome) {
-	c.reporter.newStream()
+	c.reporter.resendAll()
 	c.ledger.restore(welcome)
 	c.uptake.restore(welcome.GetPreemptions())
 }
@@ -59,6 +59,9 @@ func (c *Controller) Accept(now time.Time, message *api.Targets) error {
 	}
 	c.newest = plan
 	c.ledger.outbox.confirm(message.GetRecordedThrough())
+	if message.GetRefusal() != "" {
+		c.reporter.resendAll()
+	}
 	// Targets that answer a report from before a failover describe an RM that no longer exists.
 	if !c.reporter.predatesFailover(message.GetAnswers()) {
 		c.targets = newTargets(message, now, sentAt)
@@ -69,12 +72,19 @@ func (c *Controller) Accept(now time.Time, message *api.Targets) error {
 func (c *Controller) readFailed(now time.Time, err error) {
 	failover := errors.Is(err, ErrStandby) || errors.Is(err, ErrRecovering)
 	c.reporter.failed(err, failover)
-	if failover {
-		c.targets = nil
+	if errors.Is(err, ErrRecovering) {
 		c.ledger.dropAll(now)
-		c.uptake.dropHolds()
-		c.turnover = turnover{}
 	}
+	if failover {
+		c.resign(now)
+	}
+}
+
+// resign leaves the sub-cluster, and its open notices, to whichever agent registers next.
+func (c *Controller) resign(now time.Time) {
+	c.targets, c.turnover = nil, turnover{}
+	c.ledger.handOver(now)
+	c.uptake.dropHolds()
 }
 
 // mode returns how far the agent may go now. Without a lease it may do nothing.
@@ -142,7 +152,11 @@ func (c *Controller) enforce(ctx context.Context, view *view, driver Driver) (Or
 // standBy is a step in which nothing may be preempted.
 func (c *Controller) standBy(ctx context.Context, view *view, driver Driver) (Orders, error) {
 	// A restarted agent keeps its notices until the first targets say what to do with them.
-	if view.targets != nil {
+	if view.targets != nil && len(c.ledger.open) > 0 {
+		// A last look tells which containers were killed, where the RM can still be asked.
+		if inventory, err := driver.Inventory(ctx, view.scope(c.ledger.queues())); err == nil {
+			c.ledger.settle(view.now, inventory)
+		}
 		c.ledger.dropAll(view.now)
 	}
 	c.uptake.dropHolds()

@@ -61,8 +61,7 @@ func (l *ledger) restore(welcome *api.Welcome) {
 	}
 	for _, stored := range welcome.GetPreemptions() {
 		container := ContainerID(stored.GetContainer())
-		isOpen := stored.GetStage() == api.Stage_STAGE_NOTICED || stored.GetStage() == api.Stage_STAGE_CONDEMNED
-		if isOpen && !unconfirmed[stored.GetId()] && l.open[container] == nil {
+		if isOpen(stored) && !unconfirmed[stored.GetId()] && l.open[container] == nil {
 			// Nothing shows whether the notice reached the RM, so it is sent again and has its full grace period.
 			l.open[container] = &record{Preemption: proto.CloneOf(stored), committed: stored.GetRevision(), inherited: true}
 		}
@@ -136,21 +135,38 @@ func (l *ledger) settle(now time.Time, inventory Inventory) []*record {
 	return ended
 }
 
-// ending returns the last stage of a record. An earlier agent may have killed whatever it had condemned, and
-// then it is better to own a kill too many than to deny one.
+// ending returns the last stage of a record. An earlier agent may have killed what it had condemned, and where
+// that cannot be ruled out, it is better to own a kill too many than to deny one.
 func (r *record) ending(unlessKilled api.Stage) api.Stage {
-	goneSinceCondemned := r.inherited && r.GetStage() == api.Stage_STAGE_CONDEMNED && unlessKilled == api.Stage_STAGE_RELEASED
-	if r.killSent || goneSinceCondemned {
+	if r.killSent || r.inherited && r.GetStage() == api.Stage_STAGE_CONDEMNED {
 		return api.Stage_STAGE_KILLED
 	}
 	return unlessKilled
 }
 
-// dropAll withdraws every notice.
+// dropAll withdraws every notice. An inherited one that may have ended in a kill waits a while for an inventory.
 func (l *ledger) dropAll(now time.Time) {
 	for _, r := range l.sorted() {
+		if r.inherited && r.GetStage() == api.Stage_STAGE_CONDEMNED && now.Sub(r.GetDeadline().AsTime()) < time.Minute {
+			continue
+		}
 		l.close(r, r.ending(api.Stage_STAGE_SPARED), now)
 	}
+}
+
+// handOver forgets the open records without closing them, since the next agent may carry them on.
+func (l *ledger) handOver(now time.Time) {
+	for _, r := range l.sorted() {
+		if r.killSent {
+			l.close(r, api.Stage_STAGE_KILLED, now)
+		}
+	}
+	clear(l.open)
+	l.outbox.entries = slices.DeleteFunc(l.outbox.entries, func(entry outboxEntry) bool { return isOpen(entry.revision) })
+}
+
+func isOpen(p *api.Preemption) bool {
+	return p.GetStage() == api.Stage_STAGE_NOTICED || p.GetStage() == api.Stage_STAGE_CONDEMNED
 }
 
 func (l *ledger) close(r *record, stage api.Stage, now time.Time) {

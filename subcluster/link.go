@@ -25,6 +25,9 @@ const (
 	refusalPause   = 2 * time.Second
 )
 
+// noRegistration is a number that none has, so the leader refuses it while any other agent is connected.
+const noRegistration = math.MaxUint64
+
 var errLeaderSilent = errors.New("the leader has gone silent")
 
 func (a *agent) stayConnected(ctx context.Context) {
@@ -37,6 +40,9 @@ func (a *agent) stayConnected(ctx context.Context) {
 		}
 		err := a.converse(ctx, hello)
 		a.metrics.connected.Set(0)
+		if status.Code(err) == codes.Aborted {
+			a.fenced()
+		}
 		wait := refusalPause
 		if code := status.Code(err); code == codes.Unavailable || code == codes.Unknown {
 			wait = reconnectPause
@@ -45,6 +51,15 @@ func (a *agent) stayConnected(ctx context.Context) {
 			lastFailure = a.logChange(ctx, lastFailure, err, "not connected to a leader", "")
 		}
 		pause(ctx, wait+rand.N(wait))
+	}
+}
+
+func (a *agent) fenced() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.controller.resign(time.Now())
+	if a.registration == 0 && a.everRead {
+		a.registration = noRegistration
 	}
 }
 
@@ -60,8 +75,7 @@ func (a *agent) hello() *api.Hello {
 		PreviousRegistration: a.registration, PreviousEpoch: a.epoch,
 	}
 	if !a.everRead {
-		// No registration has this number, so the leader refuses while any other agent is connected.
-		hello.PreviousRegistration = math.MaxUint64
+		hello.PreviousRegistration = noRegistration
 	}
 	return hello
 }

@@ -76,7 +76,7 @@ func (r *reporter) predatesFailover(sequence uint64) bool {
 	return r.failingOver || sequence < r.firstFresh
 }
 
-func (r *reporter) newStream() { r.stateSent, r.treeSent = false, false }
+func (r *reporter) resendAll() { r.stateSent, r.treeSent = false, false }
 
 func (r *reporter) failed(err error, failover bool) {
 	r.fault = err.Error()

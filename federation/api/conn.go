@@ -77,24 +77,39 @@ func Dial(addresses []string, creds credentials.TransportCredentials, options ..
 	}, nil
 }
 
-// Invoke makes a call on the leader. It repeats only a call that is known to have had no effect, so a change
-// is never made twice.
+// Invoke makes a call on the leader.
 func (c *Conn) Invoke(ctx context.Context, method string, args, reply any, options ...grpc.CallOption) error {
+	return c.onLeader(ctx, func(client *grpc.ClientConn) error {
+		return client.Invoke(ctx, method, args, reply, options...)
+	})
+}
+
+// NewStream opens a stream. One that takes a single request follows the leader as Invoke does. Any other goes to
+// the planner that is thought to lead: if it fails, pass its error to Redirect before opening another.
+func (c *Conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	client, err := c.reachable(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := client.NewStream(ctx, desc, method, options...)
+	if err != nil || desc.ClientStreams {
+		return stream, err
+	}
+	return &followingStream{ClientStream: stream, ctx: ctx, conn: c, open: func(client *grpc.ClientConn) (grpc.ClientStream, error) {
+		return client.NewStream(ctx, desc, method, options...)
+	}}, nil
+}
+
+// onLeader repeats call only after a refusal that is known to have had no effect, so no change is made twice.
+func (c *Conn) onLeader(ctx context.Context, call func(*grpc.ClientConn) error) error {
 	giveUp := time.Now().Add(leaderPatience)
 	for {
 		client, err := c.reachable(ctx)
 		if err != nil {
 			return err
 		}
-		err = client.Invoke(ctx, method, args, reply, options...)
-		if notLeader(err) == nil {
-			if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
-				c.Redirect(err)
-			}
-			return err
-		}
-		c.Redirect(err)
-		if time.Now().After(giveUp) {
+		err = call(client)
+		if !c.turnFrom(err) || time.Now().After(giveUp) {
 			return err
 		}
 		select {
@@ -105,14 +120,10 @@ func (c *Conn) Invoke(ctx context.Context, method string, args, reply any, optio
 	}
 }
 
-// NewStream opens a stream on the planner that is thought to lead. If the stream fails, pass its error to
-// Redirect before opening another.
-func (c *Conn) NewStream(ctx context.Context, desc *grpc.StreamDesc, method string, options ...grpc.CallOption) (grpc.ClientStream, error) {
-	client, err := c.reachable(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return client.NewStream(ctx, desc, method, options...)
+// turnFrom is Redirect for the errors that speak against the planner that gave them.
+func (c *Conn) turnFrom(err error) bool {
+	code := status.Code(err)
+	return (code == codes.Unavailable || code == codes.DeadlineExceeded) && c.Redirect(err)
 }
 
 // Redirect turns to the leader that err names, or else to the next planner. It reports whether err is a

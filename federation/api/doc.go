@@ -4,4 +4,4 @@
 package api
 
 // MaxMessageBytes bounds each gRPC message, in both directions.
-const MaxMessageBytes = 32 << 20
+const MaxMessageBytes = 64 << 20
