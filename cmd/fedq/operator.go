@@ -3,5 +3,5 @@ package main
 import "github.com/spf13/cobra"
 
 func operatorCommands() []*cobra.Command {
-	return nil
+	return []*cobra.Command{newCertsCommand()}
 }
