@@ -123,3 +123,5 @@ func separate(out []byte) []byte {
 	}
 	return append(out, ',')
 }
+
+func word(value protoreflect.Enum) string { return enumWord(value.Descriptor(), value.Number()) }
