@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"math"
+
+	"fedq/subcluster"
+)
+
+// masterPriority is the priority of the request for an application master, ahead of any group's.
+const masterPriority = math.MinInt32
+
+// nodeLocalityDelay is the number of offers that a request turns down before it takes another host of its rack.
+const nodeLocalityDelay = 40
+
+// location is a host, a rack or, where both are empty, anywhere: YARN's "*".
+type location struct {
+	host subcluster.NodeID
+	rack string
+}
+
+var anywhere location
+
+// row is how many containers are wanted at a location. Without relax, only a more exact row can be served.
+type row struct {
+	count int
+	relax bool
+}
+
+// request is the RM's record of what an application wants at one priority.
+type request struct {
+	application  *Application
+	share        *share
+	priority     int
+	size         resources
+	total        row // the "*" row, which alone counts as pending
+	local        map[location]row
+	missed       int // offers turned down for locality
+	reservations []*container
+}
+
+func (r *request) setRow(at location, wanted row) {
+	switch {
+	case at == anywhere:
+		r.total.relax = wanted.relax
+		r.setCount(wanted.count)
+	case wanted.count <= 0:
+		delete(r.local, at)
+	case r.local == nil:
+		r.local = map[location]row{at: wanted}
+	default:
+		r.local[at] = wanted
+	}
+}
+
+func (r *request) setCount(count int) {
+	before, after := r.size.Times(int64(r.total.count)), r.size.Times(int64(count))
+	for s := r.share; s != nil; s = s.parent {
+		s.pending = s.pending.Add(after).Sub(before)
+		s.waiting += count - r.total.count
+	}
+	r.total.count = count
+}
+
+func (r *request) decrement(at location) {
+	if wanted, listed := r.local[at]; listed {
+		r.setRow(at, row{wanted.count - 1, wanted.relax})
+	}
+}
+
+// locality says how close a container is to where it was wanted.
+type locality int
+
+const (
+	nodeLocal locality = iota
+	rackLocal
+	offSwitch
+)
+
+// accepts applies delay scheduling: a request settles for a farther node only after it has missed enough offers.
+func (r *request) accepts(n *node, nodes int) (locality, bool) {
+	if len(r.local) == 0 {
+		return offSwitch, r.total.relax
+	}
+	if r.local[location{host: n.ID}].count > 0 {
+		return nodeLocal, true
+	}
+	rack, wantsRack := r.local[location{rack: n.Rack}]
+	if !r.total.relax && (!wantsRack || !rack.relax) {
+		return offSwitch, false
+	}
+	r.missed++
+	if wantsRack {
+		return rackLocal, rack.relax && r.missed > min(nodeLocalityDelay, nodes)
+	}
+	spread := min(float64(len(r.local))/float64(nodes), 1)
+	return offSwitch, float64(r.missed) > min(float64(nodes), float64(r.total.count)*spread)
+}
+
+// served lowers the rows that a container at the given locality satisfies.
+func (r *request) served(n *node, level locality) {
+	if level == nodeLocal {
+		r.decrement(location{host: n.ID})
+	}
+	if level != offSwitch {
+		r.decrement(location{rack: n.Rack})
+		r.missed = 0
+	}
+	r.setCount(r.total.count - 1)
+}
