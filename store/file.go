@@ -1,0 +1,206 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// format is the version of the schema, and of the commands, that this release writes.
+const format = 1
+
+const (
+	lockTimeout = time.Second
+	// A write that outgrows the map waits for every reader, snapshots among them. Address space is free.
+	mapSize    = min(16<<30, math.MaxInt/4)
+	growthStep = 1 << 20
+)
+
+var (
+	// ErrDamaged means that a file or an entry is not as it was written.
+	ErrDamaged = errors.New("the data is damaged")
+	// ErrNewerFormat means that a later release wrote a file or an entry.
+	ErrNewerFormat = errors.New("the data is of a newer format")
+)
+
+var (
+	// The format is decimal text with no checksum, so that every release can read it.
+	formatKey = []byte("format")
+	headKey   = []byte("head")
+	stateKey  = []byte("state")
+)
+
+// head is the record that every command rewrites.
+type head struct {
+	Applied uint64 `cbor:"1,keyasint,omitempty"`
+	// Digest is the sum of the checksums of all other values, so that a missing one is noticed.
+	Digest      uint64 `cbor:"2,keyasint,omitempty"`
+	Plan        uint64 `cbor:"3,keyasint,omitempty"`
+	Preemptions int    `cbor:"4,keyasint,omitempty"`
+	// PreemptionsSince is the time from which no preemption record has been dropped.
+	PreemptionsSince time.Time `cbor:"5,keyasint,omitzero"`
+}
+
+func begin(bolt *bbolt.Tx) *transaction {
+	t := &transaction{bolt: bolt}
+	var found bool
+	if t.head, found = load[head](t, metaTable, headKey); !found {
+		t.fail(fmt.Errorf("%w: its head record is missing", ErrDamaged))
+	}
+	return t
+}
+
+// finish writes the head, which is left out of its own digest, and returns the transaction's error.
+func (t *transaction) finish() error {
+	t.put(metaTable, headKey, encode(t.head))
+	return t.err
+}
+
+func openFile(path string) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
+		Timeout: lockTimeout, InitialMmapSize: mapSize, FreelistType: bbolt.FreelistMapType,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	db.AllocSize = growthStep
+	return db, nil
+}
+
+// createFile makes an empty store under another name first, so that a crash leaves a whole one or none.
+func createFile(path string) error {
+	draft := draftPath(path)
+	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	db, err := openFile(draft)
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(bolt *bbolt.Tx) error {
+		for _, name := range tables {
+			if _, err := bolt.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		t := &transaction{bolt: bolt}
+		t.fail(t.bucket(metaTable).Put(formatKey, []byte(strconv.Itoa(format))))
+		return t.finish()
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	return publish(draft, path)
+}
+
+func draftPath(path string) string { return path + ".new" }
+
+// publish renames a file for good.
+func publish(draft, path string) error {
+	if err := os.Rename(draft, path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// verifyFile reads all of a file, and writes nothing.
+func verifyFile(path string) (err error) {
+	// bbolt trusts its pages: it panics on a bad one, and faults on one that lies past the end of the file.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockTimeout})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return errors.New("another process is using it")
+	case errors.Is(err, fs.ErrPermission):
+		return err
+	case err != nil:
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	defer db.Close()
+	return db.View(func(bolt *bbolt.Tx) error {
+		if bolt.Size() > info.Size() {
+			return fmt.Errorf("%w: it has %d of its %d bytes", ErrDamaged, info.Size(), bolt.Size())
+		}
+		if err := verifyFormat(bolt); err != nil {
+			return err
+		}
+		if err := verifyValues(bolt); err != nil {
+			return err
+		}
+		var first error
+		for fault := range bolt.Check() {
+			if first == nil {
+				first = fmt.Errorf("%w: %w", ErrDamaged, fault)
+			}
+		}
+		return first
+	})
+}
+
+func verifyFormat(bolt *bbolt.Tx) error {
+	meta := bolt.Bucket([]byte(metaTable))
+	if meta == nil {
+		return fmt.Errorf("%w: it is not a fedq store", ErrDamaged)
+	}
+	written, err := strconv.Atoi(string(meta.Get(formatKey)))
+	if err != nil {
+		return fmt.Errorf("%w: it states no format", ErrDamaged)
+	}
+	return checkFormat(written)
+}
+
+func checkFormat(written int) error {
+	switch {
+	case written > format:
+		return fmt.Errorf("%w: it has format %d, and this release of fedq reads up to %d", ErrNewerFormat, written, format)
+	case written < 1:
+		return fmt.Errorf("%w: there is no format %d", ErrDamaged, written)
+	}
+	return nil
+}
+
+func verifyValues(bolt *bbolt.Tx) error {
+	t := begin(bolt)
+	var digest uint64
+	for _, name := range tables {
+		if t.bucket(name) == nil {
+			return fmt.Errorf("%w: table %s is missing", ErrDamaged, name)
+		}
+		for key := range t.rising(name, nil) {
+			if name == metaTable && (bytes.Equal(key, formatKey) || bytes.Equal(key, headKey)) {
+				continue
+			}
+			if _, found := t.get(name, key); found {
+				digest += uint64(binary.BigEndian.Uint32(t.sealed(name, key)))
+			}
+		}
+	}
+	if digest != t.head.Digest {
+		t.fail(fmt.Errorf("%w: records are missing", ErrDamaged))
+	}
+	return t.err
+}
