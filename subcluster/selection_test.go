@@ -1,0 +1,138 @@
+package subcluster
+
+import (
+	"testing"
+	"time"
+
+	"fedq/globalqueue"
+)
+
+func TestVictims(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*bench)
+		want   []ContainerID
+	}{
+		"the application of lowest priority goes first": {
+			func(b *bench) { b.rm.containers[0].ApplicationPriority = -1 }, []ContainerID{"c01", "c06", "c07", "c08"},
+		},
+		"a master stays": {
+			func(b *bench) { b.rm.containers[7].Master = true }, []ContainerID{"c04", "c05", "c06", "c07"},
+		},
+		"a master that may go, goes last": {
+			func(b *bench) { b.rm.containers[7].Master, b.settings.PreemptMasters = true, true }, []ContainerID{"c04", "c05", "c06", "c07"},
+		},
+		"what is leaving counts as gone": {
+			func(b *bench) { b.rm.containers[0].Phase = Leaving }, []ContainerID{"c06", "c07", "c08"},
+		},
+		"young containers get their minimum run time": {
+			func(b *bench) { b.settings.MinRunTime = 7 * time.Minute }, []ContainerID{"c01", "c02"},
+		},
+		"no more than the victim's excess": {
+			func(b *bench) { b.plan(victimKeeps("root.a", 7), gainerClaims("root.b", 4)) }, []ContainerID{"c08"},
+		},
+		"no more than waits": {
+			func(b *bench) { b.rm.requests[0].Count = 1 }, []ContainerID{"c08"},
+		},
+		"none for a container that is larger than the claim": {
+			func(b *bench) { b.rm.requests[0].Size = gb(5) }, nil,
+		},
+		"none where nobody claims the room": {
+			func(b *bench) { b.plan(victimKeeps("root.a", 4), holds("root.b", 4)) }, nil,
+		},
+		"none for a request that only another node suits": {
+			func(b *bench) { b.rm.requests[0].Strict, b.rm.requests[0].Nodes = true, []NodeID{"n9"} }, nil,
+		},
+		"none on a node that a third queue has reserved": {
+			func(b *bench) {
+				b.rm.run("root.c", "n1", 1, 4, 0)
+				b.rm.containers[8].Phase = Reserved
+			}, nil,
+		},
+		"a victim's reservation goes too": {
+			func(b *bench) {
+				b.rm.run("root.a", "n1", 1, 4, 0)
+				b.rm.containers[8].Phase = Reserved
+			}, []ContainerID{"c05", "c06", "c07", "c08", "c09"},
+		},
+		"a gainer's own reservation does not fill its claim": {
+			func(b *bench) {
+				b.rm.run("root.b", "n1", 1, 4, 0)
+				b.rm.containers[8].Phase = Reserved
+			}, []ContainerID{"c05", "c06", "c07", "c08"},
+		},
+		"one large victim serves in place of small ones": {
+			func(b *bench) {
+				b.rm.end("c04", "c05", "c06", "c07")
+				b.rm.run("root.a", "n1", 1, 4, 2*time.Minute)
+				b.rm.requests[0].Size = gb(4)
+			}, []ContainerID{"c09"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := contested(t)
+			test.change(b)
+			b.run(25 * time.Second)
+			b.wantKilled(test.want...)
+		})
+	}
+}
+
+func TestALargeContainerGetsOneNodeCleared(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 4, "n2": 4, "n3": 4})
+	for _, node := range []NodeID{"n1", "n2", "n3"} {
+		b.rm.run("root.a", node, 2, 1, time.Second)
+		b.rm.run("root.a", node, 2, 1, time.Hour)
+	}
+	b.rm.containers[6].Age = time.Minute
+	b.rm.ask("root.b", 1, 4)
+	b.plan(victimKeeps("root.a", 8), gainerClaims("root.b", 4))
+	b.run(25 * time.Second)
+	b.wantKilled("c05", "c06", "c07", "c08")
+}
+
+func TestOnlyTheDominantCalculatorPreemptsForGPUs(t *testing.T) {
+	gpu := gb(1).With("yarn.io/gpu", 1)
+	for calculator, want := range map[globalqueue.Calculator]int{globalqueue.MemoryCalculator: 0, globalqueue.DominantCalculator: 1} {
+		state := State{Cells: []Cell{
+			{Cell: globalqueue.Cell{Queue: "root.a", Used: gpu.Add(gb(1))}},
+			{Cell: globalqueue.Cell{Queue: "root.b", Pending: gpu}},
+		}}
+		plan := &targets{cells: []target{
+			{QueueInPartition: cellNamed("root.a", ""), reason: 1},
+			{QueueInPartition: cellNamed("root.b", ""), guaranteeClaim: gpu},
+		}}
+		plan.settings.Calculator = calculator
+		clearings := selectVictims(newView(time.Time{}, state, plan, 0), Inventory{
+			Nodes: []Node{{ID: "n1", Free: gb(4)}},
+			Containers: []Container{
+				{ID: "plain", Queue: "root.a", Node: "n1", Size: gb(1), Phase: Running},
+				{ID: "gpu", Queue: "root.a", Node: "n1", Size: gpu, Phase: Running, Age: time.Hour},
+			},
+			Requests: []Request{{Queue: "root.b", Size: gpu, Count: 1}},
+		}, selectionRules{blocked: func(*Request) bool { return false }, newLimit: 9})
+		if len(clearings) != want || want == 1 && (len(clearings[0].victims) != 1 || clearings[0].victims[0].ID != "gpu") {
+			t.Errorf("%s: %+v", calculator, clearings)
+		}
+	}
+}
+
+func TestTheRoundBoundsOnlyNewNotices(t *testing.T) {
+	b := contested(t)
+	b.settings.TotalPreemptionPerRound = 0.01
+	b.run(2 * time.Second)
+	for want := 1; want <= 4; want++ {
+		b.run(time.Second)
+		b.wantNotices(want)
+	}
+	b.run(15 * time.Second)
+	b.wantKilled("c05", "c06", "c07", "c08")
+}
+
+func TestASettledClusterIsNotListed(t *testing.T) {
+	b := contested(t)
+	b.plan(holds("root.a", 8), holds("root.b", 0))
+	b.run(time.Minute)
+	if b.rm.inventories != 0 {
+		t.Errorf("%d inventories", b.rm.inventories)
+	}
+}

@@ -1,0 +1,68 @@
+package subcluster
+
+import (
+	"testing"
+	"time"
+
+	"fedq/federation/api"
+)
+
+func TestFreedRoomIsHeldForItsGainerForAWhile(t *testing.T) {
+	b := contested(t)
+	b.rm.ask("root.c", 8, 1)
+	b.plan(victimKeeps("root.a", 4), gainerClaims("root.b", 4), holds("root.c", 0))
+	want := func(a, gainer, c Service) {
+		t.Helper()
+		if got := [3]Service{b.rm.service("root.a"), b.rm.service("root.b"), b.rm.service("root.c")}; got != [3]Service{a, gainer, c} {
+			t.Fatalf("services are %q", got)
+		}
+	}
+	b.run(3 * time.Second)
+	want(Withheld, First, InTurn)
+	b.run(15 * time.Second)
+	want(Withheld, First, Withheld)
+	b.run(30 * time.Second)
+	want(Withheld, First, Withheld)
+	b.run(time.Second)
+	want(InTurn, InTurn, InTurn)
+}
+
+func TestDemandThatLeavesRoomUnclaimedCostsOneRound(t *testing.T) {
+	b := contested(t)
+	b.run(time.Minute)
+	for _, record := range b.wantRecords(api.Stage_STAGE_KILLED, 4) {
+		if record.GetUptake() != api.Uptake_UPTAKE_UNCLAIMED {
+			t.Errorf("uptake is %v", record.GetUptake())
+		}
+	}
+	b.rm.run("root.a", "n1", 4, 1, 0)
+	b.run(time.Hour)
+	b.restart()
+	b.run(time.Hour)
+	b.wantNotices(4)
+	if cell := b.state.GetCells()[1]; cell.GetPending() != nil || cell.GetBlocked().Value() != gb(8) || cell.GetBlockedBy() == "" {
+		t.Errorf("reported %v", cell)
+	}
+
+	// Once it has taken a container, it has shown that it can run.
+	b.rm.end("c01")
+	b.rm.run("root.b", "n1", 1, 1, 0)
+	b.run(3 * time.Second)
+	b.wantNotices(7)
+}
+
+func TestRoomLostToAnotherQueueBacksOffForLongerEachTime(t *testing.T) {
+	b := contested(t)
+	b.plan(victimKeeps("root.a", 7), gainerClaims("root.b", 1))
+	var killedAt []time.Time
+	for range 600 {
+		b.run(time.Second)
+		if len(b.rm.containers) < 8 {
+			killedAt = append(killedAt, b.now)
+			b.rm.run("root.a", "n1", 1, 1, 0)
+		}
+	}
+	if len(killedAt) != 3 || killedAt[2].Sub(killedAt[1]) < 3*killedAt[1].Sub(killedAt[0]) {
+		t.Errorf("killed at %v", killedAt)
+	}
+}
