@@ -74,7 +74,7 @@ func TestAFlickeringPlanSendsNoMoreNotices(t *testing.T) {
 	b.plan(holds("root.a", 8), holds("root.b", 0))
 	b.run(4 * time.Second)
 	b.rm.containers[0].Age = 0
-	b.plan(victimKeeps("root.a", 4), gainerClaims("root.b", 4))
+	b.plan(aKeeps(4), bClaims(4))
 	b.run(11 * time.Second)
 	b.wantNotices(4)
 	b.wantKilled("c05", "c06", "c07", "c08")
@@ -87,12 +87,12 @@ func TestAStrictContractHoldsWhenOthersAreGivenUpElsewhere(t *testing.T) {
 		b.rm.run("root.a", "n2", 4, 1, time.Hour)
 		b.rm.run("root.a", "n3", 4, 1, time.Hour)
 		b.rm.ask("root.b", 1, 4)
-		b.plan(victimKeeps("root.a", 8), gainerClaims("root.b", 4))
+		b.plan(aKeeps(8), bClaims(4))
 		b.run(5 * time.Second)
 		b.rm.end("c05", "c06", "c09", "c10")
 		settled := holds("root.a", 8)
 		settled.Preemptable = preemptable
-		b.plan(settled, gainerClaims("root.b", 4))
+		b.plan(settled, bClaims(4))
 		b.run(20 * time.Second)
 		if preemptable {
 			b.wantKilled("c01", "c02", "c03", "c04")
@@ -106,10 +106,10 @@ func TestASurplusNoticeThatAGuaranteeNeedsGetsTheEarlierDeadline(t *testing.T) {
 	b := contested(t)
 	surplus := holds("root.b", 4)
 	surplus.SurplusClaim = surplus.GetIdeal()
-	b.plan(victimKeeps("root.a", 4), surplus)
+	b.plan(aKeeps(4), surplus)
 	b.run(time.Minute)
 	b.wantKilled()
-	b.plan(victimKeeps("root.a", 4), gainerClaims("root.b", 4))
+	b.plan(aKeeps(4), bClaims(4))
 	b.run(15 * time.Second)
 	b.wantKilled()
 	b.run(2 * time.Second)
@@ -119,7 +119,7 @@ func TestASurplusNoticeThatAGuaranteeNeedsGetsTheEarlierDeadline(t *testing.T) {
 
 func TestAContainerLaunchedUnderNoticeGetsAFullGracePeriod(t *testing.T) {
 	b := contested(t)
-	b.plan(victimKeeps("root.a", 7), gainerClaims("root.b", 1))
+	b.plan(aKeeps(7), bClaims(1))
 	b.rm.containers[0].Phase = Unlaunched
 	b.run(12 * time.Second)
 	b.rm.containers[0].Phase = Running
@@ -171,7 +171,7 @@ func TestADrainTakesTasksAtItsDeadline(t *testing.T) {
 	b := newBench(t, map[NodeID]int{"n1": 8})
 	b.rm.run("root.a", "n1", 3, 1, time.Minute)
 	b.rm.containers[0].Master = true
-	b.plan(victimKeeps("root.a", 1))
+	b.plan(aKeeps(1))
 	for left := time.Minute; left > 0; left -= time.Second {
 		b.targets.DrainLeft = durationpb.New(left)
 		b.run(time.Second)

@@ -148,18 +148,18 @@ func contested(t *testing.T) *bench {
 		b.rm.run("root.a", "n1", 1, 1, time.Duration(8-i)*time.Minute)
 	}
 	b.rm.ask("root.b", 8, 1)
-	b.plan(victimKeeps("root.a", 4), gainerClaims("root.b", 4))
+	b.plan(aKeeps(4), bClaims(4))
 	return b
 }
 
-func victimKeeps(queue string, keepGB int) *api.Target {
+func aKeeps(keepGB int) *api.Target {
 	keep := api.NewResources(gb(keepGB))
-	return &api.Target{Queue: queue, Ideal: keep, Keep: keep, Reason: api.Reason_REASON_GUARANTEE, Preemptable: true}
+	return &api.Target{Queue: "root.a", Ideal: keep, Keep: keep, Reason: api.Reason_REASON_GUARANTEE, Preemptable: true}
 }
 
-func gainerClaims(queue string, levelGB int) *api.Target {
+func bClaims(levelGB int) *api.Target {
 	level := api.NewResources(gb(levelGB))
-	return &api.Target{Queue: queue, Ideal: level, GuaranteeClaim: level, Preemptable: true}
+	return &api.Target{Queue: "root.b", Ideal: level, GuaranteeClaim: level, Preemptable: true}
 }
 
 func holds(queue string, idealGB int) *api.Target {

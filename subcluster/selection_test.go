@@ -28,7 +28,7 @@ func TestVictims(t *testing.T) {
 			func(b *bench) { b.settings.MinRunTime = 7 * time.Minute }, []ContainerID{"c01", "c02"},
 		},
 		"no more than the victim's excess": {
-			func(b *bench) { b.plan(victimKeeps("root.a", 7), gainerClaims("root.b", 4)) }, []ContainerID{"c08"},
+			func(b *bench) { b.plan(aKeeps(7), bClaims(4)) }, []ContainerID{"c08"},
 		},
 		"no more than waits": {
 			func(b *bench) { b.rm.requests[0].Count = 1 }, []ContainerID{"c08"},
@@ -37,7 +37,7 @@ func TestVictims(t *testing.T) {
 			func(b *bench) { b.rm.requests[0].Size = gb(5) }, nil,
 		},
 		"none where nobody claims the room": {
-			func(b *bench) { b.plan(victimKeeps("root.a", 4), holds("root.b", 4)) }, nil,
+			func(b *bench) { b.plan(aKeeps(4), holds("root.b", 4)) }, nil,
 		},
 		"none for a request that only another node suits": {
 			func(b *bench) { b.rm.requests[0].Strict, b.rm.requests[0].Nodes = true, []NodeID{"n9"} }, nil,
@@ -85,7 +85,7 @@ func TestALargeContainerGetsOneNodeCleared(t *testing.T) {
 	}
 	b.rm.containers[6].Age = time.Minute
 	b.rm.ask("root.b", 1, 4)
-	b.plan(victimKeeps("root.a", 8), gainerClaims("root.b", 4))
+	b.plan(aKeeps(8), bClaims(4))
 	b.run(25 * time.Second)
 	b.wantKilled("c05", "c06", "c07", "c08")
 }

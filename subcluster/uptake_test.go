@@ -10,7 +10,7 @@ import (
 func TestFreedRoomIsHeldForItsGainerForAWhile(t *testing.T) {
 	b := contested(t)
 	b.rm.ask("root.c", 8, 1)
-	b.plan(victimKeeps("root.a", 4), gainerClaims("root.b", 4), holds("root.c", 0))
+	b.plan(aKeeps(4), bClaims(4), holds("root.c", 0))
 	want := func(a, gainer, c Service) {
 		t.Helper()
 		if got := [3]Service{b.rm.service("root.a"), b.rm.service("root.b"), b.rm.service("root.c")}; got != [3]Service{a, gainer, c} {
@@ -53,7 +53,7 @@ func TestDemandThatLeavesRoomUnclaimedCostsOneRound(t *testing.T) {
 
 func TestRoomLostToAnotherQueueBacksOffForLongerEachTime(t *testing.T) {
 	b := contested(t)
-	b.plan(victimKeeps("root.a", 7), gainerClaims("root.b", 1))
+	b.plan(aKeeps(7), bClaims(1))
 	var killedAt []time.Time
 	for range 600 {
 		b.run(time.Second)

@@ -180,8 +180,11 @@ func (c *Conn) reachable(ctx context.Context) (*grpc.ClientConn, error) {
 		if client, err = c.turnTo(address); err != nil {
 			return nil, err
 		}
-		if ready(ctx, client) || ctx.Err() != nil {
+		if ready(ctx, client) {
 			break
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, status.FromContextError(err).Err()
 		}
 	}
 	return client, nil
