@@ -1,0 +1,212 @@
+package yarn
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"fedq/globalqueue"
+	"fedq/subcluster"
+	"fedq/subcluster/yarn/internal/demand"
+	"fedq/subcluster/yarn/internal/restapi"
+)
+
+// Observation is what an RM's REST API showed at one time.
+type Observation struct {
+	capacity map[globalqueue.Partition]globalqueue.Resources
+	root     restapi.Queue
+	queues   []observedQueue // by path, without root
+	interval time.Duration
+	// applications is nil where they were not listed, and applicationsFault says why if that was tried.
+	applications      map[subcluster.QueueInPartition]applicationTotals
+	applicationsFault error
+}
+
+type observedQueue struct {
+	path globalqueue.QueuePath
+	restapi.Queue
+}
+
+// applicationTotals is what only the list of applications tells about a cell.
+type applicationTotals struct{ masters, heldBack globalqueue.Resources }
+
+// ReadObservation reads a saved reply to /ws/v1/cluster/scheduler, in JSON or XML.
+func ReadObservation(reply io.Reader) (*Observation, error) {
+	root, err := restapi.ReadScheduler(reply)
+	if err != nil {
+		return nil, err
+	}
+	return newObservation(root)
+}
+
+func newObservation(root restapi.Queue) (*Observation, error) {
+	o := &Observation{root: root, capacity: map[globalqueue.Partition]globalqueue.Resources{}}
+	for _, limit := range root.Limits {
+		o.capacity[limit.Partition] = limit.Maximum
+	}
+	if err := o.addChildren("root", root); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(o.queues, func(a, b observedQueue) int { return cmp.Compare(a.path, b.path) })
+	for i := 1; i < len(o.queues); i++ {
+		if o.queues[i].path == o.queues[i-1].path {
+			return nil, fmt.Errorf("queue %q is listed twice", o.queues[i].path)
+		}
+	}
+	return o, nil
+}
+
+// addChildren builds paths from names, since Hadoop 3.3 gives no others.
+func (o *Observation) addChildren(path globalqueue.QueuePath, parent restapi.Queue) error {
+	for _, child := range parent.Children {
+		if child.Name == "" || strings.Contains(child.Name, ".") {
+			return fmt.Errorf("queue %q: a child's queueName is %.100q", path, child.Name)
+		}
+		childPath := path + "." + globalqueue.QueuePath(child.Name)
+		if child.Leaf && len(child.Children) > 0 {
+			return fmt.Errorf("queue %q has a leaf's fields, and also queues", childPath)
+		}
+		o.queues = append(o.queues, observedQueue{childPath, child})
+		if err := o.addChildren(childPath, child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *Observation) size() (total globalqueue.Resources) {
+	for _, capacity := range o.capacity {
+		total = total.Add(capacity)
+	}
+	return total
+}
+
+func (o *Observation) needsApplications() bool {
+	return slices.ContainsFunc(o.queues, func(queue observedQueue) bool {
+		return queue.ActiveApplications > 0 || queue.WaitingApplications > 0
+	})
+}
+
+func (o *Observation) addApplications(applications []restapi.Application, fault error) {
+	if o.applicationsFault = fault; fault != nil {
+		return
+	}
+	// An RM takes a short name only while it is unique, and otherwise gives the path.
+	paths := map[string]globalqueue.QueuePath{}
+	for _, queue := range o.queues {
+		if queue.Leaf {
+			paths[queue.Name], paths[string(queue.path)] = queue.path, queue.path
+		}
+	}
+	o.applications = map[subcluster.QueueInPartition]applicationTotals{}
+	for _, application := range applications {
+		for _, usage := range application.Usages {
+			key := subcluster.QueueInPartition{Queue: paths[application.Queue], Partition: usage.Partition}
+			totals := o.applications[key]
+			if application.HeldBack {
+				totals.heldBack = totals.heldBack.Add(usage.Pending)
+			} else if !application.Unmanaged {
+				totals.masters = totals.masters.Add(usage.Masters.Min(usage.Used))
+			}
+			o.applications[key] = totals
+		}
+	}
+}
+
+// State returns the RM's queues and what they hold. Of orders it reads the settings and each leaf's global
+// guarantee, to leave out the demand that could not run if fedq enforced.
+func (o *Observation) State(orders subcluster.Orders) subcluster.State {
+	state := subcluster.State{Capacity: maps.Clone(o.capacity), Findings: o.findings(), Interval: o.interval}
+	guarantees := map[subcluster.QueueInPartition]globalqueue.Resources{}
+	if orders.Settings.UserLimits != globalqueue.LocalUserLimits {
+		for _, order := range orders.Queues {
+			guarantees[order.QueueInPartition] = order.Guaranteed
+		}
+	}
+	monitorOff := o.monitorOff()
+	for _, queue := range o.queues {
+		local := globalqueue.LocalQueue{
+			Path: queue.path, Leaf: queue.Leaf, Priority: queue.Priority, Dynamic: queue.Dynamic,
+			PreemptionDisabled: queue.Leaf && queue.PreemptionDisabled && !monitorOff,
+			AutoCreates:        queue.AutoCreates && !queue.Leaf,
+			Limits:             o.limits(queue),
+		}
+		state.Queues = append(state.Queues, local)
+		// The reply is not one atomic snapshot, so parents' sums are not trusted.
+		for _, usage := range queue.Usages {
+			if !queue.Leaf || usage.Used.IsZero() && usage.Pending.IsZero() {
+				continue
+			}
+			guaranteed := guarantees[subcluster.QueueInPartition{Queue: queue.path, Partition: usage.Partition}]
+			cell := o.cell(queue, usage, guaranteed, orders.Settings.Calculator)
+			if local.PreemptionDisabled {
+				cell.Protected = cell.Used
+			}
+			state.Cells = append(state.Cells, cell)
+			// Root does not list a label that no queue is configured for.
+			state.Capacity[usage.Partition] = o.capacity[usage.Partition]
+		}
+	}
+	return state
+}
+
+// limits caps the amounts at the partition's size: the RM writes 2^63-1 for a resource without a maximum.
+func (o *Observation) limits(queue observedQueue) []globalqueue.LocalLimit {
+	var limits []globalqueue.LocalLimit
+	for _, limit := range queue.Limits {
+		if size, known := o.capacity[limit.Partition]; known {
+			limit.Guaranteed, limit.Maximum = limit.Guaranteed.Min(size), limit.Maximum.Min(size)
+			limits = append(limits, limit)
+		}
+	}
+	slices.SortFunc(limits, func(a, b globalqueue.LocalLimit) int { return cmp.Compare(a.Partition, b.Partition) })
+	return limits
+}
+
+func (o *Observation) cell(leaf observedQueue, usage restapi.Usage, guaranteed globalqueue.Resources, calculator globalqueue.Calculator) subcluster.Cell {
+	totals := o.applications[subcluster.QueueInPartition{Queue: leaf.path, Partition: usage.Partition}]
+	// The RM reads these counters one after another, so a reservation may be ahead of the two that include it.
+	reserved := usage.Reserved.Min(usage.Used)
+	cell := subcluster.Cell{
+		Cell: globalqueue.Cell{
+			Queue: leaf.path, Partition: usage.Partition,
+			Used: usage.Used, Pending: usage.Pending.Max(reserved), Reserved: reserved,
+		},
+		Masters: totals.masters.Min(usage.Used.Sub(reserved)),
+	}
+	if leaf.WaitingApplications > 0 {
+		if leaf.ActiveApplications == 0 {
+			totals.heldBack = cell.Pending
+		}
+		demand.Block(&cell, totals.heldBack, demand.MasterLimit)
+	}
+	for _, limit := range leaf.Limits {
+		if size := o.capacity[usage.Partition]; limit.Partition == usage.Partition && !size.IsZero() {
+			users := askingUsers(leaf.Users, usage.Partition)
+			demand.LimitToUsers(&cell, users, leaf.UserLimitFactor, guaranteed.Max(limit.Guaranteed), calculator)
+			demand.LimitToMaximum(&cell, limit.Maximum, size, calculator)
+		}
+	}
+	return cell
+}
+
+func askingUsers(users []restapi.User, partition globalqueue.Partition) []demand.User {
+	var asking []demand.User
+	for _, user := range users {
+		if !user.Asking || user.ActiveApplications == 0 {
+			continue
+		}
+		entry := demand.User{Weight: user.Weight}
+		for _, usage := range user.Usages {
+			if usage.Partition == partition {
+				entry.Used = usage.Used
+			}
+		}
+		asking = append(asking, entry)
+	}
+	return asking
+}
