@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -23,7 +24,9 @@ const (
 	identityFile  = "node.json"
 	logFile       = "log.db"
 	keptSnapshots = 2
-	lockTimeout   = time.Second
+	// currentTermKey is where Raft keeps its term.
+	currentTermKey = "CurrentTerm"
+	lockTimeout    = time.Second
 )
 
 type identity struct {
@@ -70,13 +73,17 @@ func openDisk(dir string, logger hclog.Logger) (*disk, error) {
 func openLog(dir string, readOnly bool) (checkedLog, error) {
 	path := filepath.Join(dir, logFile)
 	store, err := raftboltdb.New(raftboltdb.Options{
-		Path: path, MsgpackUseNewTimeFormat: true, BoltOptions: &bbolt.Options{Timeout: lockTimeout, ReadOnly: readOnly},
+		Path: path, MsgpackUseNewTimeFormat: true,
+		BoltOptions: &bbolt.Options{Timeout: lockTimeout, ReadOnly: readOnly, PreLoadFreelist: true},
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return checkedLog{}, fmt.Errorf("%s is in use by another process", dir)
 	}
-	if err != nil {
+	if errors.As(err, new(syscall.Errno)) {
 		return checkedLog{}, fmt.Errorf("open %s: %w", path, err)
+	}
+	if err != nil {
+		return checkedLog{}, damaged(path, err)
 	}
 	return checkedLog{store}, nil
 }

@@ -68,7 +68,7 @@ func Seed(dir string, machine raft.FSM, index uint64) error {
 	address, transport := raft.NewInmemTransport(route(seeded.id, "unstarted:0"))
 	configuration := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(seeded.id), Address: address}}}
 	const term = 1
-	if err := seeded.log.SetUint64([]byte("CurrentTerm"), term); err != nil {
+	if err := seeded.log.SetUint64([]byte(currentTermKey), term); err != nil {
 		return err
 	}
 	state, err := machine.Snapshot()

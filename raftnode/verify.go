@@ -56,7 +56,7 @@ func Verify(dir string) error {
 	return nil
 }
 
-// verifyLog reads every entry that follows the snapshot, and returns the last index.
+// verifyLog reads every entry, finds any gap after the snapshot, and returns the last index.
 func verifyLog(dir string, snapshotIndex uint64) (last uint64, err error) {
 	path := filepath.Join(dir, logFile)
 	// bbolt meets a damaged page with a panic, and a truncated file with a memory fault.
@@ -71,10 +71,15 @@ func verifyLog(dir string, snapshotIndex uint64) (last uint64, err error) {
 		return 0, err
 	}
 	defer log.Close()
-	if last, err = log.LastIndex(); err != nil {
+	first, firstErr := log.FirstIndex()
+	last, lastErr := log.LastIndex()
+	if err := errors.Join(firstErr, lastErr); err != nil {
 		return 0, damaged(path, err)
 	}
-	for index := snapshotIndex + 1; index <= last; index++ {
+	if _, err := log.GetUint64([]byte(currentTermKey)); err != nil && last > 0 {
+		return 0, damaged(path, fmt.Errorf("read the term: %w", err))
+	}
+	for index := min(max(first, 1), snapshotIndex+1); index <= last; index++ {
 		if err := log.GetLog(index, new(raft.Log)); err != nil {
 			return 0, damaged(path, fmt.Errorf("read entry %d: %w", index, err))
 		}
