@@ -171,6 +171,7 @@ type Holding struct {
 	subcluster.QueueInPartition
 	// Held leaves out reservations.
 	Held globalqueue.Resources
-	// Waiting includes demand that limits block.
-	Waiting globalqueue.Resources
+	// Waiting includes demand that limits block. Requests is its number of containers.
+	Waiting  globalqueue.Resources
+	Requests int
 }

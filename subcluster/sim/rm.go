@@ -121,7 +121,7 @@ func (rm *RM) Leased() bool { return rm.now < rm.leaseEnd }
 func (rm *RM) Holdings() []Holding {
 	var holdings []Holding
 	for s := range rm.activeLeaves {
-		holdings = append(holdings, Holding{s.key(), s.used.Sub(s.reserved), s.pending})
+		holdings = append(holdings, Holding{s.key(), s.used.Sub(s.reserved), s.pending, s.waiting})
 	}
 	return holdings
 }
