@@ -29,6 +29,7 @@ const (
 
 	defaultSnapshotEntries = 256
 	appendBatch            = 16
+	probeTimeout           = 2 * time.Second
 	exchangeTimeout        = 10 * time.Second
 )
 
@@ -232,7 +233,7 @@ func (n *Node) Close() error {
 	if n.Term() != nil && len(n.servers()) > 1 {
 		ctx, cancel := context.WithTimeout(n.life, 4*n.options.ElectionTimeout)
 		defer cancel()
-		if _, err := n.Transfer(ctx, ""); err != nil {
+		if _, err := n.Transfer(ctx, "", approveAll); err != nil {
 			n.options.Logger.Warn("stopping without a successor", "error", err)
 		}
 	}

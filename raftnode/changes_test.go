@@ -28,7 +28,7 @@ func onLeader(t *testing.T, members []*member, change func(leader *member) (Memb
 
 func add(t *testing.T, members []*member, joiner *member) {
 	t.Helper()
-	if err := onLeader(t, members, func(l *member) (Member, error) { return l.Add(t.Context(), joiner.address()) }); err != nil {
+	if err := onLeader(t, members, func(l *member) (Member, error) { return l.Add(t.Context(), joiner.address(), approveAll) }); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -51,7 +51,7 @@ func TestGrowFromSnapshotAndShrinkByRemovingTheLeader(t *testing.T) {
 	}
 	waitForAll(t, members, "first", "second")
 	leader, rest := leaderOf(t, members)
-	if err := onLeader(t, members, func(l *member) (Member, error) { return l.Remove(t.Context(), leader.address()) }); err != nil {
+	if err := onLeader(t, members, func(l *member) (Member, error) { return l.Remove(t.Context(), leader.address(), approveAll) }); err != nil {
 		t.Fatal(err)
 	}
 	commit(t, rest, "third")
@@ -59,7 +59,7 @@ func TestGrowFromSnapshotAndShrinkByRemovingTheLeader(t *testing.T) {
 	if got := rest[0].Members(); len(got) != 2 || !got[0].Voter || !got[1].Voter {
 		t.Errorf("members are %v, want two voters", got)
 	}
-	wantError(t, onLeader(t, rest, func(l *member) (Member, error) { return l.Add(t.Context(), leader.address()) }), "before it was removed")
+	wantError(t, onLeader(t, rest, func(l *member) (Member, error) { return l.Add(t.Context(), leader.address(), approveAll) }), "before it was removed")
 	// A folder that was filled from a snapshot must pass the check at start.
 	rest[0].crash(t)
 	rest[0].start(t)
@@ -108,10 +108,10 @@ func TestChangesThatWouldHarmTheClusterAreRefused(t *testing.T) {
 	dead, live := followers[0], followers[1]
 	dead.crash(t)
 	for want, change := range map[string]func(*member) (Member, error){
-		"no quorum":       func(l *member) (Member, error) { return l.Remove(t.Context(), live.address()) },
-		"no member has":   func(l *member) (Member, error) { return l.Remove(t.Context(), "nobody") },
-		"not a voter":     func(l *member) (Member, error) { return l.Transfer(t.Context(), dead.address()) },
-		"another cluster": func(l *member) (Member, error) { return l.Add(t.Context(), stranger.address()) },
+		"no quorum":       func(l *member) (Member, error) { return l.Remove(t.Context(), live.address(), approveAll) },
+		"no member has":   func(l *member) (Member, error) { return l.Remove(t.Context(), "nobody", approveAll) },
+		"not a voter":     func(l *member) (Member, error) { return l.Transfer(t.Context(), dead.address(), approveAll) },
+		"another cluster": func(l *member) (Member, error) { return l.Add(t.Context(), stranger.address(), approveAll) },
 	} {
 		wantError(t, onLeader(t, members, change), want)
 	}
