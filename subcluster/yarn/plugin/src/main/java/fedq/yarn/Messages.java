@@ -1,0 +1,176 @@
+package fedq.yarn;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceInformation;
+
+/**
+ * What the plug-in and the agent say to each other, as JSON. The agent's package {@code exchange} documents each
+ * field. An amount is an array in the order of {@code Report.resources}, and a time is in milliseconds.
+ */
+final class Messages {
+  private Messages() {}
+
+  static long[] amounts(Resource resource) {
+    ResourceInformation[] parts = resource.getResources();
+    long[] amounts = new long[parts.length];
+    for (int i = 0; i < parts.length; i++) {
+      amounts[i] = parts[i].getValue();
+    }
+    return amounts;
+  }
+
+  static final class Report {
+    String status;
+    long interval;
+    long timeout;
+    Setup setup;
+    final List<ResourceType> resources = new ArrayList<>();
+    List<Node> nodes;
+    final List<Queue> queues = new ArrayList<>();
+  }
+
+  static final class Setup {
+    String calculator;
+    boolean lazyPreemption;
+    boolean intraQueuePreemption;
+    List<String> monitorPolicies;
+    List<String> fallbackPolicies;
+    String fallbackOrdering;
+    /** By key. */
+    final Map<String, String> faults = new HashMap<>();
+  }
+
+  static final class ResourceType {
+    String name;
+    String units;
+  }
+
+  static final class Node {
+    String id;
+    String name;
+    String rack;
+    String partition;
+    long[] size;
+    long[] free;
+    boolean closed;
+    String reservedFor;
+  }
+
+  static final class Queue {
+    String path;
+    boolean leaf;
+    int priority;
+    boolean preemptionDisabled;
+    boolean autoCreates;
+    boolean dynamic;
+    String ordering;
+    final List<Limit> limits = new ArrayList<>(1);
+    Work work;
+  }
+
+  static final class Limit {
+    String partition;
+    long[] guaranteed;
+    long[] maximum;
+    long[] masters;
+  }
+
+  static final class Work {
+    float userLimitFactor;
+    long[] minimumAllocation;
+    final List<Usage> usage = new ArrayList<>(1);
+    final List<Application> applications = new ArrayList<>();
+  }
+
+  static final class Usage {
+    String partition;
+    long[] used;
+    long[] reserved;
+  }
+
+  static final class Application {
+    String id;
+    String user;
+    float userWeight;
+    boolean inactive;
+    Collection<String> blacklist;
+    /** By partition. */
+    final Map<String, Holding> holdings = new HashMap<>(2);
+    final List<Ask> asks = new ArrayList<>();
+  }
+
+  static final class Holding {
+    long[] used;
+    long[] masters;
+    long[] largest;
+  }
+
+  static final class Ask {
+    String partition;
+    long[] size;
+    int count;
+    boolean strict;
+    List<String> places;
+  }
+
+  static final class Command {
+    List<String> list;
+    Orders orders;
+  }
+
+  static final class Listing {
+    List<Node> nodes;
+    final List<Container> containers = new ArrayList<>();
+  }
+
+  static final class Container {
+    String id;
+    String application;
+    String queue;
+    String node;
+    String partition;
+    long[] size;
+    String phase;
+    boolean master;
+    int priority;
+    long age;
+    int applicationPriority;
+    long applicationAge;
+  }
+
+  static final class Orders {
+    long lease;
+    boolean observing;
+    boolean draining;
+    boolean preemptMasters;
+    List<Share> shares = new ArrayList<>();
+    List<Place> capped = new ArrayList<>();
+    /** By queue. */
+    Map<String, Float> userLimitFactors = new HashMap<>();
+    /** The grace period of each container under notice. */
+    Map<String, Long> notices = new HashMap<>();
+    List<String> kills = new ArrayList<>();
+  }
+
+  static class Place {
+    String queue;
+    String partition = "";
+  }
+
+  static final class Share extends Place {
+    long[] ideal = {};
+    long[] next = {};
+    boolean first;
+    boolean withheld;
+  }
+
+  static final class Outcome {
+    /** Why each container that was not killed was not. */
+    Map<String, String> refused;
+  }
+}

@@ -1,0 +1,162 @@
+package fedq.yarn;
+
+import java.io.IOException;
+import java.util.Collections;
+import java.util.concurrent.TimeUnit;
+import org.apache.hadoop.ha.HAServiceProtocol.HAServiceState;
+import org.apache.hadoop.yarn.api.records.ResourceInformation;
+import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Does one tick's work for one CapacityScheduler: an exchange with the agent, then whatever the lease calls for. */
+final class Steward {
+  private static final Logger LOG = LoggerFactory.getLogger(Steward.class);
+  private static final String ACTIVE = "active";
+  private static final long LONGEST_LEASE_MILLIS = TimeUnit.HOURS.toMillis(1);
+
+  private final CapacityScheduler scheduler;
+  private final Preempter preempter;
+  private final UserLimits userLimits;
+  private Settings settings;
+  /** Null until the RM is active. */
+  private Fallback fallback;
+  private String lastTrouble = "not tried yet";
+  private boolean leased;
+
+  Steward(CapacityScheduler scheduler) {
+    this.scheduler = scheduler;
+    preempter = new Preempter(scheduler);
+    userLimits = new UserLimits(scheduler);
+  }
+
+  /** Follows the scheduler's configuration, which each refresh replaces. */
+  Settings settings() {
+    if (settings == null || settings.source != scheduler.getConfiguration()) {
+      settings = new Settings(scheduler.getConfiguration());
+      settings.faults.forEach((key, fault) -> LOG.warn("Ignoring {}: {}", key, fault));
+      FederatedQueueOrder.fallBackTo(settings.fallbackOrdering);
+    }
+    return settings;
+  }
+
+  void tick() {
+    if (fallback == null && status().equals(ACTIVE)) {
+      fallback = new Fallback(scheduler, System.nanoTime());
+    }
+    followLease();
+    String trouble = "";
+    try {
+      exchange();
+    } catch (IOException | RuntimeException | LinkageError e) {
+      trouble = e.toString();
+      LOG.debug("The exchange failed", e);
+    }
+    if (!trouble.equals(lastTrouble)) {
+      lastTrouble = trouble;
+      if (trouble.isEmpty()) {
+        LOG.info("In touch with the fedq agent");
+      } else {
+        LOG.warn("No exchange with the fedq agent: {}", trouble);
+      }
+    }
+    followLease();
+    if (fallback != null && status().equals(ACTIVE)) {
+      fallback.run(settings(), System.nanoTime());
+    }
+  }
+
+  private void followLease() {
+    if (leased != (Lease.current() != null)) {
+      leased = !leased;
+      LOG.info(leased ? "Following fedq's targets" : "fedq's lease has ended, so queues are served in the stock order");
+    }
+    if (!leased) {
+      preempter.dropNotices();
+      userLimits.lift(Collections.emptyMap());
+    } else if (fallback != null) {
+      fallback.leased(System.nanoTime());
+    }
+  }
+
+  private String status() {
+    RMContext context = scheduler.getRMContext();
+    if (context.getHAServiceState() != HAServiceState.ACTIVE) {
+      return "standby";
+    }
+    // Asked any earlier, this would end the RM's wait for its nodes before it has begun.
+    return context.isSchedulerReadyForAllocatingContainers() ? ACTIVE : "recovering";
+  }
+
+  private void exchange() throws IOException {
+    byte[] secret = Channel.readSecret(settings().secretFile());
+    long start = System.nanoTime();
+    try (TimedSocket socket = new TimedSocket(start + TimeUnit.MILLISECONDS.toNanos(settings.timeoutMillis))) {
+      socket.connect(settings.address());
+      Channel channel = new Channel(socket, secret);
+      Messages.Report report = report();
+      channel.send(report);
+      Messages.Command command = channel.receive();
+      while (command.list != null) {
+        channel.send(new Survey(scheduler).list(command.list, preempter));
+        command = channel.receive();
+      }
+      if (command.orders != null && fallback != null && status().equals(ACTIVE) && settings().installed()) {
+        channel.send(obey(command.orders, start));
+      }
+    }
+  }
+
+  Messages.Report report() {
+    Messages.Report report = new Messages.Report();
+    String status = status();
+    // Orders are not taken in the tick in which the RM becomes ready, so the agent should not give any.
+    report.status = fallback == null && status.equals(ACTIVE) ? "recovering" : status;
+    report.interval = settings().intervalMillis;
+    report.timeout = settings.timeoutMillis;
+    if (!report.status.equals(ACTIVE)) {
+      return report;
+    }
+    report.setup = setup();
+    for (ResourceInformation resource : scheduler.getClusterResource().getResources()) {
+      Messages.ResourceType type = new Messages.ResourceType();
+      type.name = resource.getName();
+      type.units = resource.getUnits();
+      report.resources.add(type);
+    }
+    Survey survey = new Survey(scheduler);
+    report.nodes = survey.nodes;
+    survey.addQueues(scheduler.getRootQueue(), userLimits, report.queues);
+    return report;
+  }
+
+  private Messages.Setup setup() {
+    Messages.Setup setup = new Messages.Setup();
+    setup.calculator = scheduler.getResourceCalculator().getClass().getName();
+    setup.lazyPreemption = scheduler.getConfiguration().getLazyPreemptionEnabled();
+    setup.intraQueuePreemption =
+        settings.source.getBoolean(CapacitySchedulerConfiguration.INTRAQUEUE_PREEMPTION_ENABLED, false);
+    setup.monitorPolicies = settings.monitorPolicies;
+    setup.fallbackPolicies = settings.fallbackPolicies;
+    setup.fallbackOrdering = settings.fallbackOrdering;
+    setup.faults.putAll(settings.faults);
+    return setup;
+  }
+
+  /** The lease is counted from the start of the exchange, which is before the agent measured it. */
+  Messages.Outcome obey(Messages.Orders orders, long start) {
+    Messages.Outcome outcome = new Messages.Outcome();
+    long deadline = start + TimeUnit.MILLISECONDS.toNanos(Math.min(orders.lease, LONGEST_LEASE_MILLIS));
+    Lease.grant(orders.lease > 0 ? new Lease(orders, deadline, scheduler::getQueue) : null);
+    if (Lease.current() != null) {
+      // The gainers must be able to take the room before any is freed.
+      userLimits.lift(orders.userLimitFactors);
+      outcome.refused = preempter.obey(orders, System.nanoTime());
+    } else if (orders.observing) {
+      fallback.observed();
+    }
+    return outcome;
+  }
+}

@@ -1,0 +1,7 @@
+/**
+ * The part of fedq that runs inside a ResourceManager (RM). It reports and obeys; the agent beside the RM decides.
+ *
+ * <p>{@link fedq.yarn.FederatedPreemptionPolicy} talks to the agent on the scheduling monitor's thread, and
+ * {@link fedq.yarn.FederatedQueueOrder} applies the lease that it gets on the allocation path.
+ */
+package fedq.yarn;
