@@ -1,0 +1,99 @@
+// @ts-check
+// The JSON API, and the parts of its answers that the page reads. docs/http-api.md describes it.
+
+/**
+ * @typedef {Record<string, number>} Resources
+ * @typedef {{who?: string, at?: string, why?: string}} Author
+ * @typedef {{subcluster?: string, queue?: string, author?: Author}} Pause
+ * @typedef {{epoch: number, number: number, at: string}} PlanSummary
+ * @typedef {{leader_id: string, leader_since?: string, version?: string, config_revision: number, plan?: PlanSummary,
+ *   planning_fault?: string, pauses: Pause[],
+ *   subclusters?: {new: number, running: number, stale: number, lost: number, enforcing: number}}} Status
+ * @typedef {{id?: string, address: string, voter: boolean, role?: string, term: number, commit_index: number,
+ *   caught_up: boolean, fault?: string}} Planner
+ * @typedef {{id: string, state: string, mode?: string, effective_mode?: string, paused: boolean, stopped: boolean,
+ *   drain_deadline?: string, connected: boolean, agent_version?: string, resource_manager?: string, read_at?: string,
+ *   fault?: string, acknowledged_plan: number, findings: {severity: string, problem?: string, fix?: string}[],
+ *   partitions: {capacity: Resources, used: Resources, pending: Resources}[]}} SubCluster
+ * @typedef {{number: number, author?: Author, action: string, subject?: string, detail?: string, config_revision: number}} Change
+ *
+ * @typedef {[column: number, used: number, pending: number, ideal: number, preempt: number]} Cell
+ * @typedef {{id: string, state: string, mode: string, draining: boolean, capacity: number, used: number, pending: number}} Column
+ * @typedef {{path: string, leaf: boolean, unlisted?: boolean, guaranteed: number, maximum: number, used: number,
+ *   pending: number, ideal: number, preempt: number, cells: Cell[]}} GridQueue
+ * @typedef {{plan: number, view: string, partition: string, resource: string, partitions: string[], resources: string[],
+ *   subclusters: Column[], queues: GridQueue[]}} Grid
+ *
+ * @typedef {{used: Resources, pending: Resources, ideal: Resources, preempt: Resources}} Amounts
+ * @typedef {Amounts & {partition?: string, leaf: boolean, unlisted: boolean, guaranteed: Resources, maximum: Resources}} Share
+ * @typedef {{target: Amounts & {subcluster: string}, reasons: string[], waiting: string[]}} TargetExplanation
+ * @typedef {{share: Share, reasons: string[], targets: TargetExplanation[]}} PartitionExplanation
+ * @typedef {{queue: string, plan: number, view: string, partitions: PartitionExplanation[]}} Explanation
+ * @typedef {{start: string, covered?: number, below_guarantee?: number, guaranteed: Resources, used: Resources,
+ *   pending: Resources, ideal: Resources}} Period
+ *
+ * @typedef {{id: string, stage: string, container?: string, application?: string, queue: string, partition?: string,
+ *   node?: string, size: Resources, reason?: string, strict: boolean, plan: number, gainer_queue?: string,
+ *   gainer_application?: string, uptake?: string, noticed_at?: string, deadline?: string, ended_at?: string}} Preemption
+ * @typedef {{used_here: Resources, ideal_here: Resources, guaranteed: Resources, used: Resources, ideal: Resources}} Standing
+ * @typedef {{subcluster: string, preemption: Preemption, victim?: Standing, gainer?: Standing}} PreemptionRecord
+ * @typedef {{records: PreemptionRecord[], next_page_token?: string, kept_since?: string}} PreemptionList
+ */
+
+const tokenKey = "fedq.token";
+const timeoutMilliseconds = 25000;
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 where nothing answered
+   * @param {string} message
+   */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {string} token */
+export function useToken(token) {
+  sessionStorage.setItem(tokenKey, token);
+}
+
+export function hasToken() {
+  return sessionStorage.getItem(tokenKey) !== null;
+}
+
+/**
+ * @template T
+ * @param {string} route
+ * @param {Record<string, string | undefined>} [parameters] those without a value are left out
+ * @returns {Promise<T>}
+ */
+export async function get(route, parameters = {}) {
+  const token = sessionStorage.getItem(tokenKey);
+  let response, text;
+  try {
+    // A relative URL keeps the page working below a proxy's path.
+    response = await fetch(`v1/${route}?${queryOf(parameters)}`, {
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      signal: AbortSignal.timeout(timeoutMilliseconds),
+    });
+    text = await response.text();
+  } catch {
+    throw new ApiError(0, "This planner does not answer.");
+  }
+  if (!response.ok) {
+    const isJSON = response.headers.get("Content-Type")?.startsWith("application/json");
+    throw new ApiError(response.status, isJSON ? JSON.parse(text).error : text.trim() || response.statusText);
+  }
+  return JSON.parse(text);
+}
+
+/** @param {Record<string, string | undefined>} parameters */
+export function queryOf(parameters) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value) query.set(name, value);
+  }
+  return query.toString();
+}

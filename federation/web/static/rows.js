@@ -1,0 +1,223 @@
+// @ts-check
+// The queue tree as rows that fold, filter and follow the keyboard. Only the rows in sight are in the document,
+// which keeps thousands of queues as quick as ten.
+import { html, update } from "./dom.js";
+import { linkTo, parameters } from "./location.js";
+import { belowGuarantee, emptyState } from "./widgets.js";
+
+/**
+ * @typedef {import("./api.js").GridQueue} GridQueue
+ * @typedef {object} Layout what a view puts beside each queue's name
+ * @property {GridQueue[]} queues
+ * @property {HTMLElement[]} headers
+ * @property {(queue: GridQueue) => HTMLElement[]} cells
+ * @property {(queue: GridQueue, column: number) => void} [describe] is told where the cursor or pointer is; -1 is the name
+ */
+
+const rowHeight = 30;
+const spareRows = 4;
+
+/** @type {Set<string>} Shared, so that the tree and the heat map fold alike. */
+const folded = new Set();
+
+/** @type {Record<string, (queue: GridQueue) => boolean>} */
+const conditions = {
+  active: (queue) => queue.used + queue.pending > 0,
+  below: belowGuarantee,
+  preempt: (queue) => queue.preempt > 0,
+};
+
+/** @param {string} path */
+const parentOf = (path) => path.slice(0, Math.max(path.lastIndexOf("."), 0));
+
+/**
+ * Keeps the queues that match the address's filters, with their ancestors, less those under a folded one.
+ * @param {GridQueue[]} queues in depth-first order
+ */
+function visibleQueues(queues) {
+  const { q = "", only = "" } = parameters();
+  const text = q.trim().toLowerCase();
+  const condition = Object.hasOwn(conditions, only) ? conditions[only] : undefined;
+  if (text || condition) {
+    const kept = new Set();
+    for (const queue of queues) {
+      if (!queue.path.toLowerCase().includes(text) || (condition && !(queue.leaf && condition(queue)))) continue;
+      for (let path = queue.path; path && !kept.has(path); path = parentOf(path)) kept.add(path);
+    }
+    // Folds are ignored here, since they would hide what was searched for.
+    return queues.filter((queue) => kept.has(queue.path));
+  }
+  let hidden = "";
+  return queues.filter((queue) => {
+    if (hidden && queue.path.startsWith(hidden)) return false;
+    hidden = folded.has(queue.path) ? `${queue.path}.` : "";
+    return true;
+  });
+}
+
+export class QueueRows {
+  /** @type {Layout} */ #layout = { queues: [], headers: [], cells: () => [] };
+  /** @type {GridQueue[]} */ #visible = [];
+  /** @type {Set<string>} */ #paths = new Set();
+  // The cursor is held by path, so that it stays on its queue when rows come and go.
+  #cursorPath = "";
+  #column = -1;
+  #head = html("div", { class: "row head", role: "row", "aria-rowindex": 1 });
+  #body = html("div", { class: "body", role: "rowgroup", "--row-height": `${rowHeight}px` });
+
+  /**
+   * @param {string} kind the view's class name
+   * @param {string} label
+   */
+  constructor(kind, label) {
+    this.element = html("div", { class: `rows ${kind}`, role: "treegrid", tabindex: 0, "aria-label": label }, this.#head, this.#body);
+    this.element.addEventListener("scroll", () => this.#draw(), { passive: true });
+    this.element.addEventListener("keydown", (event) => this.#onKey(event));
+    this.element.addEventListener("click", (event) => this.#onClick(event));
+    this.element.addEventListener("mousemove", (event) => {
+      const place = this.#placeOf(event);
+      if (place) this.#pointed = [place.queue.path, place.column];
+      this.#describe();
+    });
+    new ResizeObserver(() => this.#draw()).observe(this.element);
+  }
+
+  /** @type {[path: string, column: number] | undefined} */ #pointed;
+
+  /** @param {Layout} layout */
+  show(layout) {
+    this.#layout = layout;
+    this.#paths = new Set(layout.queues.map((queue) => queue.path));
+    this.#column = Math.min(this.#column, layout.headers.length - 1);
+    this.element.style.setProperty("--columns", String(Math.max(layout.headers.length, 1)));
+    update(this.#head, html("div", { class: "name", role: "columnheader" }, "Queue"), layout.headers);
+    this.#refilter();
+  }
+
+  #refilter() {
+    this.#visible = visibleQueues(this.#layout.queues);
+    this.element.setAttribute("aria-rowcount", String(this.#visible.length + 1));
+    this.#body.style.setProperty("--rows", String(this.#visible.length));
+    this.#draw();
+    this.#describe();
+  }
+
+  #cursorRow() {
+    return Math.max(this.#visible.findIndex((queue) => queue.path === this.#cursorPath), 0);
+  }
+
+  #describe() {
+    const [path, column] = this.#pointed ?? [this.#visible[this.#cursorRow()]?.path, this.#column];
+    const queue = this.#visible.find((candidate) => candidate.path === path);
+    if (queue) this.#layout.describe?.(queue, column);
+  }
+
+  #draw() {
+    const first = Math.max(Math.floor(this.element.scrollTop / rowHeight) - spareRows, 0);
+    const count = Math.ceil(innerHeight / rowHeight) + 2 * spareRows;
+    const cursor = this.#cursorRow();
+    this.#body.style.setProperty("--first", String(first));
+    const rows = this.#visible.slice(first, first + count).map((queue, offset) => this.#row(queue, first + offset, cursor));
+    const nothing = this.#layout.queues.length > 0 && emptyState("No queue matches", "Clear the search, or show all queues.");
+    update(this.#body, this.#visible.length > 0 ? rows : nothing);
+    this.element.setAttribute("aria-activedescendant", `cell-${cursor}-${this.#column + 1}`);
+  }
+
+  /**
+   * @param {GridQueue} queue
+   * @param {number} index
+   * @param {number} cursor
+   */
+  #row(queue, index, cursor) {
+    const level = queue.path.split(".").length;
+    const open = this.#visible[index + 1]?.path.startsWith(`${queue.path}.`) ?? false;
+    const label = this.#paths.has(parentOf(queue.path)) ? queue.path.slice(queue.path.lastIndexOf(".") + 1) : queue.path;
+    const name = html("div", { class: "name", role: "rowheader", "--level": level - 1, title: queue.path },
+      html("span", { class: queue.leaf ? "twig" : "fold" }),
+      html("a", { href: linkTo("queue", { path: queue.path }), tabindex: -1 }, label));
+    const cells = [name, ...this.#layout.cells(queue)];
+    if (index === cursor) {
+      cells[this.#column + 1].id = `cell-${index}-${this.#column + 1}`;
+      cells[this.#column + 1].classList.add("cursor");
+    }
+    return html("div", {
+      class: queue.leaf ? "row" : "row parent", role: "row", "aria-rowindex": index + 2, "aria-level": level,
+      "aria-expanded": queue.leaf ? undefined : String(open),
+    }, cells);
+  }
+
+  /** @param {MouseEvent} event */
+  #placeOf(event) {
+    const cell = /** @type {Element} */ (event.target).closest(".body > .row > *");
+    const row = cell?.parentElement;
+    const queue = this.#visible[Number(row?.ariaRowIndex) - 2];
+    return cell && row && queue && { queue, column: [...row.children].indexOf(cell) - 1 };
+  }
+
+  /** @param {MouseEvent} event */
+  #onClick(event) {
+    const target = /** @type {Element} */ (event.target), place = this.#placeOf(event);
+    if (!place || target.closest("a")) return;
+    this.#cursorPath = place.queue.path;
+    if (target.matches(".fold")) this.#toggle(place.queue);
+    else location.assign(linkTo("queue", { path: place.queue.path }));
+  }
+
+  /** @param {GridQueue} queue */
+  #toggle(queue) {
+    if (!queue.leaf && !folded.delete(queue.path)) folded.add(queue.path);
+    this.#refilter();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const row = this.#cursorRow(), queue = this.#visible[row];
+    if (!queue || event.altKey || event.ctrlKey || event.metaKey) return;
+    const page = Math.max(Math.floor(this.element.clientHeight / rowHeight) - 3, 1);
+    /** @type {Record<string, () => void>} */
+    const actions = {
+      ArrowDown: () => this.#moveTo(row + 1),
+      ArrowUp: () => this.#moveTo(row - 1),
+      PageDown: () => this.#moveTo(row + page),
+      PageUp: () => this.#moveTo(row - page),
+      Home: () => this.#moveTo(0),
+      End: () => this.#moveTo(this.#visible.length - 1),
+      ArrowRight: () => this.#sideways(queue, 1),
+      ArrowLeft: () => this.#sideways(queue, -1),
+      " ": () => this.#toggle(queue),
+      Enter: () => location.assign(linkTo("queue", { path: queue.path })),
+    };
+    if (!Object.hasOwn(actions, event.key)) return;
+    event.preventDefault();
+    actions[event.key]();
+  }
+
+  /**
+   * On a name, the arrows fold and unfold first, as in any tree.
+   * @param {GridQueue} queue
+   * @param {1 | -1} step
+   */
+  #sideways(queue, step) {
+    if (this.#column < 0 && !queue.leaf && folded.has(queue.path) === step > 0) {
+      this.#toggle(queue);
+    } else if (this.#column + step < -1) {
+      this.#moveTo(this.#visible.findIndex((other) => other.path === parentOf(queue.path)));
+    } else {
+      this.#column = Math.min(this.#column + step, this.#layout.headers.length - 1);
+      this.#moveTo(this.#cursorRow());
+    }
+  }
+
+  /** @param {number} wanted */
+  #moveTo(wanted) {
+    const row = Math.min(Math.max(wanted, 0), this.#visible.length - 1), box = this.element;
+    this.#cursorPath = this.#visible[row].path;
+    this.#pointed = undefined;
+    const lowest = (row + 1) * rowHeight + this.#head.offsetHeight - box.clientHeight;
+    box.scrollTop = Math.max(Math.min(box.scrollTop, row * rowHeight), lowest);
+    this.#draw();
+    this.#describe();
+    if (this.#column < 0) box.scrollLeft = 0;
+    else box.querySelector(".cursor")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+}
