@@ -45,12 +45,13 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 
-	config := &cobra.Command{Use: "config", Short: "Import, preview and change the federation's configuration"}
-	config.AddCommand(newConfigImportCommand())
+	plan := newPlanCommand()
+	plan.AddCommand(newPlanShowCommand(), newPlanHistoryCommand(), newPlanWatchCommand())
 
 	addGroup(root, "Try it", newSimulateCommand())
-	addGroup(root, "Look and ask", newPlanCommand(), newSnapshotCommand())
-	addGroup(root, "Change", config)
+	addGroup(root, "Look and ask", newStatusCommand(), plan, newExplainCommand(), newWhyCommand(), newPreemptionsCommand(),
+		newReportCommand(), newAuditCommand(), newSnapshotCommand())
+	addGroup(root, "Change", newConfigCommand(), newSubClustersCommand(), newPauseCommand(), newResumeCommand())
 	addGroup(root, "Run and maintain", append([]*cobra.Command{newPlannerCommand(), newAgentCommand()}, operatorCommands()...)...)
 	root.AddCommand(newVersionCommand())
 	root.InitDefaultCompletionCmd()

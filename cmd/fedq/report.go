@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"fedq/federation/api"
+)
+
+func newReportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Sum up each queue's time below its guarantee, and its preemptions",
+		Long: "Sums up each leaf queue over a period. A queue is below its guarantee while it runs less than that and asks for\n" +
+			"more. KILLED and RELEASED (given up under notice) are what it lost, OBSERVED is what it would have lost where\n" +
+			"fedq only observes, and GAINED is what others lost for it. The table shows memory; JSON has every resource.",
+		Example: "fedq report --since 7d",
+		Args:    exactly(0),
+	}
+	since, until := addPeriodFlags(cmd, "24h")
+	queue := cmd.Flags().String("queue", "", "only this queue and those below it")
+	return online(cmd, func(ctx context.Context, s *session, _ []string) error {
+		report, err := api.Whole(s.admin.GetQueueReport(ctx, &api.GetQueueReportRequest{Since: since.at, Until: until.at, Queue: *queue}))
+		if err != nil {
+			return err
+		}
+		return s.print(report, func(w *page) { printReport(w, report) })
+	})
+}
+
+func printReport(w *page, report *api.QueueReport) {
+	w.line("From %s to %s.", timeText(report.GetSince()), timeText(report.GetUntil()))
+	w.blank()
+	if len(report.GetRows()) == 0 {
+		w.line("No queue held or wanted anything in this period.")
+		return
+	}
+	t := w.table("QUEUE", "BELOW GUARANTEE", "GUARANTEED", "MEAN USED", "MEAN UNMET", "KILLED", "RELEASED", "OBSERVED", "GAINED")
+	for _, row := range report.GetRows() {
+		period := row.GetPeriod()
+		below, covered := period.GetBelowGuarantee().AsDuration(), period.GetCovered().AsDuration()
+		t.row(inPartition(row.GetQueue(), row.GetPartition()), spanText(below)+" of "+spanText(covered),
+			memoryText(period.GetGuaranteed().GetMemory()), memoryText(period.GetUsed().GetMemory()), memoryText(period.GetUnmet().GetMemory()),
+			tallyText(row.GetKilled()), tallyText(row.GetReleased()), tallyText(row.GetObserved()), tallyText(row.GetGained()))
+	}
+}
+
+func tallyText(tally *api.Tally) string {
+	if tally.GetCount() == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d (%s)", tally.GetCount(), memoryText(tally.GetSize().GetMemory()))
+}

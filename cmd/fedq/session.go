@@ -1,0 +1,159 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"fedq/federation/api"
+	"fedq/federation/web"
+)
+
+const defaultTimeout = 30 * time.Second
+
+// session is one command's connection to the planners, and its way of printing.
+type session struct {
+	conn    *api.Conn
+	admin   api.AdminServiceClient
+	timeout time.Duration
+	out     io.Writer
+	format  output
+}
+
+type sessionFunc func(ctx context.Context, s *session, args []string) error
+
+// online makes cmd a command that asks the planners, within its --timeout.
+func online(cmd *cobra.Command, run sessionFunc) *cobra.Command {
+	return onlineUnbounded(cmd, func(ctx context.Context, s *session, args []string) error {
+		ctx, cancel := context.WithTimeout(ctx, s.timeout)
+		defer cancel()
+		return run(ctx, s, args)
+	})
+}
+
+// onlineUnbounded is online for a command that applies the timeout itself.
+func onlineUnbounded(cmd *cobra.Command, run sessionFunc) *cobra.Command {
+	connect, format := addConnectFlags(cmd), addOutputFlag(cmd)
+	timeout := cmd.Flags().Duration("timeout", defaultTimeout, "how long to wait for the planners")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *timeout <= 0 {
+			return fmt.Errorf("--timeout is %s, but must be above 0", *timeout)
+		}
+		conn, err := connect.dial()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		s := &session{conn: conn, admin: api.NewAdminServiceClient(conn), timeout: *timeout, out: cmd.OutOrStdout(), format: *format}
+		return plainError(run(cmd.Context(), s, args))
+	}
+	addCompletions(cmd, connect)
+	return cmd
+}
+
+// print writes the answer as JSON, or else through forPeople.
+func (s *session) print(answer proto.Message, forPeople func(w *page)) error {
+	if s.format == jsonOutput {
+		return printJSON(s.out, web.JSON(answer))
+	}
+	w := &page{out: bufio.NewWriter(s.out)}
+	forPeople(w)
+	return w.flush()
+}
+
+// changed reports the outcome of a call that changes the federation.
+func (s *session) changed(change *api.Change, err error, outcome string) error {
+	if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.Unavailable {
+		return fmt.Errorf("%w; fedq audit tells whether the change was made", plainError(err))
+	}
+	if err != nil {
+		return err
+	}
+	return s.print(change, func(w *page) { w.line("%s", outcome) })
+}
+
+// plainError takes gRPC's own words out of an error.
+func plainError(err error) error {
+	var failed interface {
+		error
+		GRPCStatus() *status.Status
+	}
+	if !errors.As(err, &failed) {
+		return err
+	}
+	cause := failed.GRPCStatus().Message()
+	if failed.GRPCStatus().Code() == codes.DeadlineExceeded {
+		cause = "the planners did not answer in time"
+	}
+	return errors.New(strings.Replace(err.Error(), failed.Error(), cause, 1))
+}
+
+// page is text for a person. Whatever is written to it is made printable.
+type page struct {
+	out  *bufio.Writer // keeps the first write error until flush
+	open *table
+}
+
+func (p *page) line(format string, args ...any) {
+	p.endTable()
+	fmt.Fprintln(p.out, printable(fmt.Sprintf(format, args...)))
+}
+
+func (p *page) blank() { p.line("") }
+
+// table starts a table, which lasts until anything else is written.
+func (p *page) table(headers ...string) *table {
+	p.endTable()
+	p.open = newTable(p.out, headers...)
+	return p.open
+}
+
+func (p *page) endTable() {
+	if p.open != nil {
+		_ = p.open.flush()
+		p.open = nil
+	}
+}
+
+func (p *page) flush() error {
+	p.endTable()
+	return p.out.Flush()
+}
+
+// more says that a list was cut short, if it was.
+func (p *page) more(nextPage string) {
+	if nextPage != "" {
+		p.blank()
+		p.line("There are more; raise --limit to see them.")
+	}
+}
+
+const largestPage = 1000
+
+// fetchPages gathers up to limit items, and returns the token of the page after them.
+func fetchPages[T any](limit uint, fetch func(size int32, token string) ([]T, string, error)) ([]T, string, error) {
+	if limit == 0 {
+		return nil, "", errors.New("--limit must be at least 1")
+	}
+	var items []T
+	var token string
+	for {
+		found, next, err := fetch(int32(min(limit-uint(len(items)), largestPage)), token)
+		if err != nil {
+			return nil, "", err
+		}
+		items, token = append(items, found...), next
+		if token == "" || uint(len(items)) >= limit {
+			return items, token, nil
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"fedq/federation/api"
+	"fedq/globalqueue"
+)
+
+// enumText turns MODE_OBSERVE into observe, and an unspecified value into nothing.
+func enumText(value fmt.Stringer) string {
+	name := value.String()
+	return strings.TrimSuffix(strings.ToLower(name[strings.LastIndex(name, "_")+1:]), "unspecified")
+}
+
+func numberText[T int32 | int64 | uint64](n T) string { return fmt.Sprint(n) }
+
+func timeText(at *timestamppb.Timestamp) string {
+	if at == nil {
+		return ""
+	}
+	return at.AsTime().Local().Format(time.DateTime + " MST")
+}
+
+func agoText(at *timestamppb.Timestamp) string {
+	if at == nil {
+		return ""
+	}
+	return spanText(time.Since(at.AsTime())) + " ago"
+}
+
+// spanText gives a duration in its two largest units: 45s, 3m20s, 2d4h.
+func spanText(span time.Duration) string {
+	seconds := max(int64(span.Round(time.Second)/time.Second), 0)
+	parts := []int64{seconds / 86400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60}
+	first := slices.IndexFunc(parts, func(n int64) bool { return n > 0 })
+	if first < 0 {
+		return "0s"
+	}
+	var text string
+	for i := first; i < min(first+2, len(parts)); i++ {
+		if parts[i] > 0 {
+			text += strconv.FormatInt(parts[i], 10) + "dhms"[i:i+1]
+		}
+	}
+	return text
+}
+
+func percentText(part, whole int64) string {
+	if whole == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(whole))
+}
+
+// inPartition names a queue or sub-cluster together with its partition, unless that is the default one.
+func inPartition(name, partition string) string {
+	if partition == "" {
+		return name
+	}
+	return name + " [" + partition + "]"
+}
+
+func authorText(author *api.Author) string {
+	text := "by " + author.GetWho() + " at " + timeText(author.GetAt())
+	if author.GetWhy() != "" {
+		text += ": " + author.GetWhy()
+	}
+	return text
+}
+
+func viewText(view api.View) string {
+	if view == api.View_VIEW_WHAT_IF {
+		return "what-if: as if every sub-cluster enforced"
+	}
+	return "as enforced"
+}
+
+// shown keeps tables narrow by leaving out the resources that the plan does not share out.
+type shown struct {
+	calculator globalqueue.Calculator
+}
+
+// shownFor tells the calculator from amounts that it has set.
+func shownFor(ideals ...*api.Resources) shown {
+	for _, ideal := range ideals {
+		if ideal.GetVcores() != 0 || len(ideal.GetOthers()) > 0 {
+			return shown{globalqueue.DominantCalculator}
+		}
+	}
+	return shown{globalqueue.MemoryCalculator}
+}
+
+func (s shown) text(amount *api.Resources) string {
+	return amountText(s.calculator.Counted(amount.Value()))
+}
+
+func (s shown) texts(amounts ...*api.Resources) []string {
+	texts := make([]string, len(amounts))
+	for i, amount := range amounts {
+		texts[i] = s.text(amount)
+	}
+	return texts
+}
+
+// change spells a before and an after, or the one amount where they are the same.
+func (s shown) change(before, after *api.Resources) string {
+	if s.calculator.Counted(before.Value()) == s.calculator.Counted(after.Value()) {
+		return s.text(after)
+	}
+	return s.text(before) + " -> " + s.text(after)
+}
+
+func cells(first string, rest []string, last ...string) []string {
+	return slices.Concat([]string{first}, rest, last)
+}
