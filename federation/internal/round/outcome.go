@@ -1,0 +1,225 @@
+package round
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"fedq/federation/api"
+	"fedq/globalqueue"
+	"fedq/store"
+)
+
+// Outcome is a plan with the means to look things up in it. Once it is shared it is only read.
+type Outcome struct {
+	*store.Plan
+	// Config is nil in an outcome that is only to be shown.
+	Config *Config
+
+	enforced, whatIf *View
+	// shares finds a place in the plan's queues, which the views have in common.
+	shares func() map[Place]int
+	capped func() []*api.QueueInPartition
+}
+
+// ViewKind picks one of a round's two calculations.
+type ViewKind int
+
+// The kinds of view.
+const (
+	// Default is Enforced, or WhatIf while no sub-cluster is in enforce mode.
+	Default ViewKind = iota
+	Enforced
+	WhatIf
+)
+
+func (k ViewKind) resolve(plan *store.Plan) ViewKind {
+	switch {
+	case k != Default:
+		return k
+	case slices.ContainsFunc(plan.SubClusters, func(s store.PlannedSubCluster) bool { return s.Enforce }):
+		return Enforced
+	}
+	return WhatIf
+}
+
+// View is one of the calculations.
+type View struct {
+	*globalqueue.Plan
+	Kind ViewKind
+	*viewIndex
+}
+
+type viewIndex struct {
+	// Cells has the cell of each target, as it was reported.
+	Cells []*globalqueue.Cell
+	// Totals returns the sums of each of the plan's queues.
+	Totals func() []Totals
+	// bySubCluster lists each sub-cluster's targets.
+	bySubCluster map[globalqueue.SubClusterID][]int32
+}
+
+// Totals are a queue's amounts in the whole federation.
+type Totals struct {
+	Used, Pending, Reserved, Ideal, Preempt globalqueue.Resources
+}
+
+func (t *Totals) add(o Totals) {
+	t.Used, t.Pending, t.Reserved = t.Used.Add(o.Used), t.Pending.Add(o.Pending), t.Reserved.Add(o.Reserved)
+	t.Ideal, t.Preempt = t.Ideal.Add(o.Ideal), t.Preempt.Add(o.Preempt)
+}
+
+// NewOutcome indexes a plan.
+func NewOutcome(plan *store.Plan, config *Config) *Outcome {
+	o := &Outcome{Plan: plan, Config: config}
+	o.shares = sync.OnceValue(func() map[Place]int {
+		shares := make(map[Place]int, len(plan.Enforced.Queues))
+		for i, share := range plan.Enforced.Queues {
+			shares[Place{share.Partition, share.Path}] = i
+		}
+		return shares
+	})
+	o.capped = sync.OnceValue(o.topmostCapped)
+	o.enforced = o.newView(Enforced, &plan.Enforced)
+	o.whatIf = &View{Plan: o.enforced.Plan, Kind: WhatIf, viewIndex: o.enforced.viewIndex}
+	if len(plan.WhatIf) > 0 {
+		o.whatIf = o.newView(WhatIf, &globalqueue.Plan{Queues: plan.Enforced.Queues, Targets: plan.WhatIf})
+	}
+	return o
+}
+
+func (o *Outcome) newView(kind ViewKind, plan *globalqueue.Plan) *View {
+	view := &View{Plan: plan, Kind: kind, viewIndex: &viewIndex{
+		Cells: make([]*globalqueue.Cell, len(plan.Targets)), bySubCluster: map[globalqueue.SubClusterID][]int32{},
+	}}
+	for i := range plan.Targets {
+		id := plan.Targets[i].SubCluster
+		view.bySubCluster[id] = append(view.bySubCluster[id], int32(i))
+	}
+	for id, indexes := range view.bySubCluster {
+		cells := o.SubCluster(id).Cells
+		for _, i := range indexes {
+			place := Place{plan.Targets[i].Partition, plan.Targets[i].Queue}
+			for len(cells) > 0 && placeOf(&cells[0]).Compare(place) < 0 {
+				cells = cells[1:]
+			}
+			if len(cells) > 0 && placeOf(&cells[0]) == place {
+				view.Cells[i], cells = &cells[0], cells[1:]
+			} else {
+				view.Cells[i] = &globalqueue.Cell{}
+			}
+		}
+	}
+	view.Totals = sync.OnceValue(func() []Totals { return o.sum(view) })
+	return view
+}
+
+func (o *Outcome) sum(view *View) []Totals {
+	totals := make([]Totals, len(view.Queues))
+	for i, cell := range view.Cells {
+		target := &view.Targets[i]
+		if at, found := o.Share(Place{target.Partition, target.Queue}); found {
+			totals[at].add(Totals{cell.Used, cell.Pending, cell.Reserved, target.Ideal, target.Preempt})
+		}
+	}
+	// A queue sorts after those above it, so going backwards each is complete before it is passed up.
+	for i, share := range slices.Backward(view.Queues) {
+		for above := Parent(share.Path); above != ""; above = Parent(above) {
+			if at, found := o.Share(Place{share.Partition, above}); found {
+				totals[at].add(totals[i])
+				break
+			}
+		}
+	}
+	return totals
+}
+
+// View returns a view, whose kind is never Default.
+func (o *Outcome) View(kind ViewKind) *View {
+	if kind.resolve(o.Plan) == WhatIf {
+		return o.whatIf
+	}
+	return o.enforced
+}
+
+// Snapshot returns what a view was calculated from, apart from the plan before.
+func (o *Outcome) Snapshot(view *View) globalqueue.Snapshot {
+	return snapshotOf(o.Plan, o.Config, view.Kind)
+}
+
+// SubCluster returns a sub-cluster as it was planned, or the zero one.
+func (o *Outcome) SubCluster(id globalqueue.SubClusterID) store.PlannedSubCluster {
+	at, found := slices.BinarySearchFunc(o.SubClusters, id, func(s store.PlannedSubCluster, id globalqueue.SubClusterID) int {
+		return cmp.Compare(s.ID, id)
+	})
+	if !found {
+		return store.PlannedSubCluster{}
+	}
+	return o.SubClusters[at]
+}
+
+// Share finds a place among the queues of either view.
+func (o *Outcome) Share(place Place) (index int, found bool) {
+	index, found = o.shares()[place]
+	return index, found
+}
+
+// Target finds a cell among the view's targets.
+func (v *View) Target(id globalqueue.SubClusterID, place Place) (index int, found bool) {
+	indexes := v.bySubCluster[id]
+	at, found := slices.BinarySearchFunc(indexes, place, func(i int32, place Place) int {
+		return Place{v.Targets[i].Partition, v.Targets[i].Queue}.Compare(place)
+	})
+	if !found {
+		return 0, false
+	}
+	return int(indexes[at]), true
+}
+
+// Standing returns what a queue held and was due, in one sub-cluster and in all.
+func (o *Outcome) Standing(view *View, id globalqueue.SubClusterID, place Place) (standing store.Standing) {
+	if i, found := view.Target(id, place); found {
+		standing.UsedHere.Resources, standing.PendingHere.Resources = view.Cells[i].Used, view.Cells[i].Pending
+		standing.IdealHere.Resources = view.Targets[i].Ideal
+	}
+	if i, found := o.Share(place); found {
+		totals := view.Totals()[i]
+		standing.Guaranteed.Resources, standing.Ideal.Resources = view.Queues[i].Guaranteed, totals.Ideal
+		standing.Used.Resources, standing.Pending.Resources = totals.Used, totals.Pending
+	}
+	return standing
+}
+
+// Period sums up the queues as if they stood like this for a time. It leaves out those with nothing to show.
+func (o *Outcome) Period(start time.Time, length time.Duration) store.Period {
+	view := o.View(Default)
+	period := store.Period{Start: start, Covered: length, Queues: make([]store.QueueMeans, 0, len(view.Queues))}
+	for i, totals := range view.Totals() {
+		share := &view.Queues[i]
+		if totals == (Totals{}) && share.Guaranteed.IsZero() {
+			continue
+		}
+		means := store.QueueMeans{
+			Path: share.Path, Partition: share.Partition, Leaf: share.Leaf, Guaranteed: share.Guaranteed,
+			Used: totals.Used, Pending: totals.Pending, Ideal: totals.Ideal, Unmet: o.Unmet(share, totals),
+		}
+		if !means.Unmet.IsZero() {
+			means.Below = length
+		}
+		period.Queues = append(period.Queues, means)
+	}
+	return period
+}
+
+// Unmet returns the demand within a queue's guarantee that is not running. A queue that has its guarantee of any
+// one resource that counts has none.
+func (o *Outcome) Unmet(share *globalqueue.QueueShare, totals Totals) globalqueue.Resources {
+	guaranteed, running := o.Config.Settings.Calculator.Counted(share.Guaranteed), totals.Used.Sub(totals.Reserved)
+	for name, amount := range guaranteed.All() {
+		if running.Get(name) >= amount {
+			return globalqueue.Resources{}
+		}
+	}
+	return guaranteed.Sub(running).Min(totals.Pending)
+}

@@ -1,0 +1,201 @@
+package round
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"fedq/federation/api"
+	"fedq/globalqueue"
+)
+
+const (
+	maxFindings = 100
+	// MaxText bounds each text that an agent sends for people to read.
+	MaxText = 2000
+)
+
+// Reading is one state of a ResourceManager (RM). It is never changed once it is shared.
+type Reading struct {
+	// SubCluster's cells are sorted by partition, then queue.
+	globalqueue.SubCluster
+	Blocked  map[Place]Blocked
+	Findings []*api.Finding
+	ReadAt   time.Time
+	Interval time.Duration
+
+	tree *globalqueue.LocalTree
+	// inherited marks a reading that comes from an earlier leader's plan, and so lacks its tree and findings.
+	inherited  bool
+	hasBlocker bool
+}
+
+// Place names a queue's part in one partition.
+type Place struct {
+	Partition globalqueue.Partition
+	Queue     globalqueue.QueuePath
+}
+
+// Blocked is demand that cannot run.
+type Blocked struct {
+	Amount globalqueue.Resources
+	By     string
+}
+
+// Compare orders places by partition, then queue.
+func (p Place) Compare(o Place) int {
+	if p.Partition != o.Partition {
+		return cmp.Compare(p.Partition, o.Partition)
+	}
+	return cmp.Compare(p.Queue, o.Queue)
+}
+
+func placeOf(cell *globalqueue.Cell) Place { return Place{cell.Partition, cell.Queue} }
+
+// Clip cuts an agent's text to MaxText characters.
+func Clip(text string) string { return fmt.Sprintf("%.*s", MaxText, text) }
+
+// readState checks a reported state. Its errors name the queue and the field.
+func readState(id globalqueue.SubClusterID, state *api.State) (*Reading, error) {
+	reading := &Reading{SubCluster: globalqueue.SubCluster{ID: id}}
+	capacities, err := reading.readPartitions(state.GetPartitions())
+	if err == nil {
+		err = reading.readCells(state.GetCells())
+	}
+	if err == nil && state.GetTree() != nil {
+		reading.tree = &globalqueue.LocalTree{Capacity: capacities}
+		reading.tree.Queues, err = readTree(state.GetTree().GetQueues())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("sub-cluster %q: %w", id, err)
+	}
+	if err := reading.Validate(); err != nil {
+		return nil, err
+	}
+	reading.readFindings(state.GetFindings())
+	return reading, nil
+}
+
+func (r *Reading) readPartitions(sizes []*api.PartitionSize) (map[globalqueue.Partition]globalqueue.Resources, error) {
+	capacities := map[globalqueue.Partition]globalqueue.Resources{}
+	for _, size := range sizes {
+		partition := globalqueue.Partition(size.GetPartition())
+		if _, twice := capacities[partition]; twice {
+			return nil, fmt.Errorf("partitions: %.200q is listed twice", partition)
+		}
+		capacities[partition] = size.GetCapacity().Value()
+		switch {
+		case partition == "":
+			r.Capacity = capacities[partition]
+		case r.Partitions == nil:
+			r.Partitions = map[globalqueue.Partition]globalqueue.Resources{partition: capacities[partition]}
+		default:
+			r.Partitions[partition] = capacities[partition]
+		}
+	}
+	return capacities, nil
+}
+
+func (r *Reading) readCells(cells []*api.Cell) error {
+	r.Cells = make([]globalqueue.Cell, len(cells))
+	for i, wire := range cells {
+		r.Cells[i] = globalqueue.Cell{
+			Queue: globalqueue.QueuePath(wire.GetQueue()), Partition: globalqueue.Partition(wire.GetPartition()),
+			Used: wire.GetUsed().Value(), Pending: wire.GetPending().Value(), Reserved: wire.GetReserved().Value(),
+			Protected: wire.GetProtected().Value(), Next: wire.GetNext().Value(), Largest: wire.GetLargest().Value(),
+		}
+		blocked := wire.GetBlocked().Value()
+		if blocked.IsZero() {
+			continue
+		}
+		if err := CheckAmounts(blocked); err != nil {
+			return fmt.Errorf("queue %.200q: blocked: %w", wire.GetQueue(), err)
+		}
+		if r.Blocked == nil {
+			r.Blocked = map[Place]Blocked{}
+		}
+		r.Blocked[placeOf(&r.Cells[i])] = Blocked{blocked, Clip(wire.GetBlockedBy())}
+	}
+	slices.SortFunc(r.Cells, func(a, b globalqueue.Cell) int { return placeOf(&a).Compare(placeOf(&b)) })
+	return nil
+}
+
+func (r *Reading) readFindings(findings []*api.Finding) {
+	// The gravest come first, so that none of them is cut off.
+	findings = slices.SortedStableFunc(slices.Values(findings), func(a, b *api.Finding) int {
+		return cmp.Compare(b.GetSeverity(), a.GetSeverity())
+	})
+	for _, finding := range findings[:min(len(findings), maxFindings)] {
+		r.hasBlocker = r.hasBlocker || finding.GetSeverity() == api.Severity_SEVERITY_BLOCKER
+		r.Findings = append(r.Findings,
+			&api.Finding{Severity: finding.GetSeverity(), Problem: Clip(finding.GetProblem()), Fix: Clip(finding.GetFix())})
+	}
+}
+
+func readTree(wires []*api.LocalQueue) ([]globalqueue.LocalQueue, error) {
+	if len(wires) > globalqueue.MaxQueues {
+		return nil, fmt.Errorf("tree: past the limit of %d queues", globalqueue.MaxQueues)
+	}
+	queues, seen := make([]globalqueue.LocalQueue, len(wires)), make(map[string]bool, len(wires))
+	for i, wire := range wires {
+		limits, err := readLimits(wire.GetLimits())
+		if seen[wire.GetPath()] {
+			err = errors.New("listed twice")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tree: queue %.200q: %w", wire.GetPath(), err)
+		}
+		seen[wire.GetPath()] = true
+		queues[i] = globalqueue.LocalQueue{
+			Path: globalqueue.QueuePath(wire.GetPath()), Leaf: wire.GetLeaf(), Priority: int(wire.GetPriority()), Limits: limits,
+			PreemptionDisabled: wire.GetPreemptionDisabled(), AutoCreates: wire.GetAutoCreates(), Dynamic: wire.GetDynamic(),
+		}
+	}
+	return queues, nil
+}
+
+func readLimits(wires []*api.LocalLimit) ([]globalqueue.LocalLimit, error) {
+	limits := make([]globalqueue.LocalLimit, len(wires))
+	for i, wire := range wires {
+		limits[i] = globalqueue.LocalLimit{
+			Partition:  globalqueue.Partition(wire.GetPartition()),
+			Guaranteed: wire.GetGuaranteed().Value(), Maximum: wire.GetMaximum().Value(),
+		}
+		if err := CheckAmounts(limits[i].Guaranteed); err != nil {
+			return nil, fmt.Errorf("guaranteed: %w", err)
+		}
+		// An RM may spell "no maximum" as the largest number that it has.
+		limits[i].Maximum = capAmounts(limits[i].Maximum)
+		if err := CheckAmounts(limits[i].Maximum); err != nil {
+			return nil, fmt.Errorf("maximum: %w", err)
+		}
+	}
+	return limits, nil
+}
+
+func capAmounts(r globalqueue.Resources) globalqueue.Resources {
+	for name, amount := range r.All() {
+		if amount > globalqueue.MaxAmount {
+			r = r.With(name, globalqueue.MaxAmount)
+		}
+	}
+	return r
+}
+
+// CheckAmounts holds amounts that the calculator never sees to its limits.
+func CheckAmounts(r globalqueue.Resources) error {
+	count := 0
+	for name, amount := range r.All() {
+		switch count++; {
+		case amount < 0:
+			return fmt.Errorf("%.200q: %d is negative", name, amount)
+		case amount > globalqueue.MaxAmount:
+			return fmt.Errorf("%.200q: %d is past the limit of %d on an amount", name, amount, int64(globalqueue.MaxAmount))
+		case count > globalqueue.MaxResources || len(name) > MaxText:
+			return fmt.Errorf("past the limit of %d resources, or of %d bytes in a name", globalqueue.MaxResources, MaxText)
+		}
+	}
+	return nil
+}

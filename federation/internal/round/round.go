@@ -1,0 +1,234 @@
+package round
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"fedq/globalqueue"
+	"fedq/store"
+)
+
+// Input is all that one round reads. It is fixed once it is taken, so it can be planned more than once.
+type Input struct {
+	// Config is nil for the RMs' own trees added up.
+	Config *Config
+
+	now      time.Time
+	state    *store.State
+	previous *Outcome
+	registry *Registry
+	ids      []globalqueue.SubClusterID
+	sites    []Site
+}
+
+// Input takes the registered sub-clusters as they stand now. previous is the last committed outcome, or nil.
+func (r *Registry) Input(now time.Time, state *store.State, config *Config, previous *Outcome) Input {
+	in := Input{Config: config, now: now, state: state, previous: previous, registry: r}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(state.SubClusters)) {
+		if !state.SubClusters[id].Deregistered {
+			in.ids, in.sites = append(in.ids, id), append(in.sites, r.sites[id])
+		}
+	}
+	return in
+}
+
+// Run plans the input as one round of the leader's, and returns an outcome that has passed the check.
+//
+// A state that is valid alone can still make planning fail, for instance by taking the federation past a limit.
+// Run then finds the sub-clusters to blame, refuses their new states, and plans with their last good ones. It
+// returns why each was refused.
+func (in Input) Run() (outcome *Outcome, refusals []error, err error) {
+	all := in
+	if outcome, err = in.Plan(); err != nil {
+		var changed []int
+		in.sites = slices.Clone(in.sites)
+		for i := range in.sites {
+			if site := &in.sites[i]; site.Reading != site.planned {
+				site.Reading, changed = site.planned, append(changed, i)
+			}
+		}
+		if outcome, err = in.Plan(); err != nil {
+			return nil, nil, err
+		}
+		outcome, refusals = in.admit(all, changed, outcome)
+	}
+	for i, id := range in.ids {
+		in.registry.update(id, func(site *Site) {
+			if site.Reading != nil {
+				site.planned = in.sites[i].Reading
+			}
+		})
+	}
+	return outcome, refusals, nil
+}
+
+// admit brings in the new readings of as many of the candidates as can be planned, by halving. It is given the
+// outcome without them, and returns the one with them.
+func (in Input) admit(all Input, candidates []int, outcome *Outcome) (_ *Outcome, refusals []error) {
+	for _, i := range candidates {
+		in.sites[i].Reading = all.sites[i].Reading
+	}
+	tried, err := in.Plan()
+	if err == nil {
+		return tried, nil
+	}
+	for _, i := range candidates {
+		in.sites[i].Reading = in.sites[i].planned
+	}
+	if len(candidates) == 1 {
+		id := in.ids[candidates[0]]
+		err = fmt.Errorf("sub-cluster %q: the federation cannot be planned with its state: %w", id, err)
+		in.registry.update(id, func(site *Site) {
+			site.Reading, site.Refusal, site.readOnStream = site.planned, Clip(err.Error()), false
+			site.treeRefused = all.sites[candidates[0]].Reading.tree != nil
+		})
+		return outcome, []error{err}
+	}
+	for half := range slices.Chunk(candidates, max((len(candidates)+1)/2, 1)) {
+		var refused []error
+		outcome, refused = in.admit(all, half, outcome)
+		refusals = append(refusals, refused...)
+	}
+	return outcome, refusals
+}
+
+// Plan calculates and checks both views, and changes nothing.
+func (in Input) Plan() (*Outcome, error) {
+	plan, config, err := in.draft()
+	if err != nil {
+		return nil, err
+	}
+	enforced, err := calculate(in.snapshot(plan, config, Enforced))
+	if err != nil {
+		return nil, err
+	}
+	plan.Enforced = *enforced
+	if holdsBack(plan) {
+		whatIf, err := calculate(in.snapshot(plan, config, WhatIf))
+		if err != nil {
+			return nil, fmt.Errorf("what-if: %w", err)
+		}
+		plan.WhatIf = whatIf.Targets
+	}
+	return NewOutcome(plan, config), nil
+}
+
+// Snapshot returns what the calculator would be given for a view.
+func (in Input) Snapshot(kind ViewKind) (globalqueue.Snapshot, error) {
+	plan, config, err := in.draft()
+	if err != nil {
+		return globalqueue.Snapshot{}, err
+	}
+	return in.snapshot(plan, config, kind.resolve(plan)), nil
+}
+
+func (in Input) snapshot(plan *store.Plan, config *Config, kind ViewKind) globalqueue.Snapshot {
+	snapshot := snapshotOf(plan, config, kind)
+	if in.previous != nil {
+		snapshot.Previous = in.previous.View(kind).Plan
+	}
+	return snapshot
+}
+
+func calculate(snapshot globalqueue.Snapshot) (plan *globalqueue.Plan, err error) {
+	// The next leader would be sent the same reports, so a panic here would take down one planner after another.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the calculator failed: %v", cause)
+		}
+	}()
+	if plan, err = globalqueue.Calculate(snapshot, globalqueue.Federated); err != nil {
+		return nil, err
+	}
+	if err := globalqueue.Check(snapshot, plan); err != nil {
+		return nil, fmt.Errorf("the plan failed its check: %w", err)
+	}
+	return plan, nil
+}
+
+// draft returns the next plan without its targets, and the configuration to calculate them with.
+func (in Input) draft() (*store.Plan, *Config, error) {
+	plan := &store.Plan{
+		Header:       store.PlanHeader{Epoch: in.state.Epoch, Number: 1, At: in.now, ConfigRevision: in.state.ConfigRevision},
+		PausedQueues: pausedQueues(in.state),
+	}
+	if in.previous != nil {
+		plan.Header.Number = in.previous.Header.Number + 1
+	}
+	var trees []*globalqueue.LocalTree
+	treesKnown := true
+	for i, id := range in.ids {
+		site := in.sites[i]
+		planned := store.PlannedSubCluster{Condition: site.condition(in.now, in.registry.timings, in.state, id)}
+		// A stale sub-cluster is planned exactly as last known. Even protecting its usage would move the shortfalls
+		// that it covers elsewhere, and so cause kills.
+		if Counts(planned.Liveness) {
+			planned.SubCluster = site.Reading.SubCluster
+			treesKnown = treesKnown && !site.Reading.inherited
+			if site.Reading.tree != nil {
+				trees = append(trees, site.Reading.tree)
+			}
+		}
+		planned.ID, planned.Draining = id, !in.state.SubClusters[id].DrainDeadline.IsZero()
+		plan.SubClusters = append(plan.SubClusters, planned)
+	}
+	config, err := in.Config, error(nil)
+	switch {
+	case config != nil:
+	case !treesKnown && in.previous != nil && in.previous.Config.Summed != nil:
+		// Without a silent RM's tree the sum would have other guarantees, and a change of leader would cause kills.
+		config = in.previous.Config
+	default:
+		if config, err = in.registry.trees.add(trees); err != nil {
+			return nil, nil, err
+		}
+	}
+	plan.Tree = config.Summed
+	return plan, config, nil
+}
+
+// Counts reports whether a sub-cluster's capacity and usage are part of the plan.
+func Counts(liveness store.Liveness) bool {
+	return liveness == store.Running || liveness == store.Stale
+}
+
+func pausedQueues(state *store.State) (paths []globalqueue.QueuePath) {
+	for _, pause := range state.Pauses {
+		if pause.Scope.Queue != "" {
+			paths = append(paths, pause.Scope.Queue)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// holdsBack reports whether the enforced view protects any usage that the what-if view does not.
+func holdsBack(plan *store.Plan) bool {
+	return len(plan.PausedQueues) > 0 || slices.ContainsFunc(plan.SubClusters, func(s store.PlannedSubCluster) bool {
+		return len(s.Cells) > 0 && s.Mode != store.Enforcing
+	})
+}
+
+func snapshotOf(plan *store.Plan, config *Config, kind ViewKind) globalqueue.Snapshot {
+	snapshot := globalqueue.Snapshot{Config: config.Config}
+	paused := queueSet(plan.PausedQueues)
+	for _, planned := range plan.SubClusters {
+		if !Counts(planned.Liveness) {
+			continue
+		}
+		if held := planned.Mode != store.Enforcing; kind == Enforced && (held || len(paused) > 0) {
+			planned.Cells = slices.Clone(planned.Cells)
+			for i := range planned.Cells {
+				if cell := &planned.Cells[i]; held || inherited(paused, cell.Queue) {
+					cell.Protected = cell.Used
+				}
+			}
+		}
+		snapshot.SubClusters = append(snapshot.SubClusters, planned.SubCluster)
+	}
+	return snapshot
+}
