@@ -147,7 +147,10 @@ type Request struct {
 // Settings and each queue's Guaranteed, to tell which demand user limits would let run.
 type Orders struct {
 	// Lease is how much longer the orders hold.
-	Lease    time.Duration
+	Lease time.Duration
+	// Observing tells a sub-cluster that is not meant to be enforced from one that merely has no lease.
+	Observing bool
+	// Settings is zero until the agent has targets.
 	Settings globalqueue.Settings
 	// Queues gives the order of service. Siblings go by usage plus Next, over Ideal, with zero ideals last; a
 	// parent has its leaves' sums and their smallest Next. A leaf that is not listed has a zero ideal.

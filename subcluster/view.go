@@ -109,10 +109,10 @@ func (v *view) scope(watched []globalqueue.QueuePath) Scope {
 
 // orders returns the standing orders, with a lease only where the agent may steer.
 func (v *view) orders(services map[QueueInPartition]Service) Orders {
-	orders := Orders{Settings: v.settings}
 	if v.targets == nil {
-		return orders
+		return Orders{}
 	}
+	orders := Orders{Settings: v.settings, Observing: v.mode == api.Mode_MODE_OBSERVE}
 	orders.Queues = make([]QueueOrder, len(v.targets.cells))
 	for i, target := range v.targets.cells {
 		orders.Queues[i] = QueueOrder{

@@ -1,7 +1,107 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+
+	"fedq/globalqueue"
+	"fedq/subcluster"
+)
+
+type agentFlags struct {
+	id, stopFile, http string
+
+	rm      *rmFlags
+	connect *connectFlags
+	log     *logFlags
+}
 
 func newAgentCommand() *cobra.Command {
-	return &cobra.Command{Use: "agent"}
+	cmd := &cobra.Command{
+		Use:   "agent --id ID --rm URL",
+		Short: "Run the agent beside a ResourceManager",
+		Long: `Run the agent beside a ResourceManager. It reports the queues to the planners and receives their targets.
+
+With --rm alone it reads the REST API and only observes. To enforce the plan, install the plug-in and give
+--plugin-listen and --plugin-secret-file too. For an HA pair, run an agent with the same --id beside each RM.`,
+		Example: "  fedq agent --id east --rm http://127.0.0.1:8088",
+		Args:    cobra.NoArgs,
+	}
+	flags := &agentFlags{rm: addRMFlags(cmd), connect: addConnectFlags(cmd), log: addLogFlags(cmd)}
+	cmd.Flags().StringVar(&flags.id, "id", "", "`name` of the sub-cluster")
+	cmd.Flags().StringVar(&flags.stopFile, "stop-file", "", "while this `file` exists the agent only observes, whatever the planners say")
+	cmd.Flags().StringVar(&flags.http, "http", "", "`address` for /metrics and /healthz (default none)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) }
+	return cmd
+}
+
+func (f *agentFlags) run(cmd *cobra.Command) error {
+	if f.id == "" {
+		return errors.New("--id is needed: the name of this sub-cluster, such as east")
+	}
+	id := globalqueue.SubClusterID(f.id)
+	if err := (globalqueue.SubCluster{ID: id}).Validate(); err != nil {
+		return fmt.Errorf("--id: %w", err)
+	}
+	logger := f.log.logger()
+	rest, err := f.rm.driver()
+	if err != nil {
+		return err
+	}
+	defer rest.Close()
+	f.connect.tls.logger = logger
+	planners, err := f.connect.dial()
+	if err != nil {
+		return err
+	}
+	defer planners.Close()
+
+	registry := prometheus.NewRegistry()
+	if f.http != "" {
+		server, err := f.serveMetrics(registry, logger)
+		if err != nil {
+			return fmt.Errorf("--http: %w", err)
+		}
+		defer server.Close()
+	}
+	logger.Info("agent started", "subcluster", id, "rm", rest.String(), "planners", f.connect.addresses, "version", version)
+	return subcluster.Run(cmd.Context(), subcluster.Options{
+		ID: id, Driver: rest, Planners: planners, ResourceManager: rest.String(), Version: version,
+		StopFile: f.stopFile, Logger: logger, Metrics: registry,
+	})
+}
+
+// serveMetrics serves in plain text, so it keeps to loopback unless told otherwise.
+func (f *agentFlags) serveMetrics(registry *prometheus.Registry, logger *slog.Logger) (*http.Server, error) {
+	address, err := net.ResolveTCPAddr("tcp", f.http)
+	if err != nil {
+		return nil, err
+	}
+	if !address.IP.IsLoopback() && !f.connect.tls.allowPlaintext {
+		return nil, fmt.Errorf("%s is not on loopback, and the agent serves metrics without TLS: add --allow-plaintext", f.http)
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			logger.Error("metrics are no longer served", "error", err)
+		}
+	}()
+	return server, nil
 }
