@@ -16,19 +16,21 @@ func (o *Observation) findings() []subcluster.Finding {
 	findings := []subcluster.Finding{{
 		Severity: subcluster.Blocker,
 		Problem:  "fedq's plug-in is not connected, so the agent can only observe",
-		Fix:      "install the plug-in in the ResourceManager, and run the agent with --plugin-listen and --plugin-secret-file",
+		Fix: "put fedq-yarn-plugin.jar on the ResourceManager's classpath; in yarn-site.xml set " +
+			"yarn.resourcemanager.scheduler.monitor.policies=fedq.yarn.FederatedPreemptionPolicy, and fedq.agent.address and " +
+			"fedq.agent.secret-file to the agent's --plugin-listen and --plugin-secret-file",
 	}}
 	if o.monitorOff() {
 		findings = append(findings, subcluster.Finding{
 			Severity: subcluster.Warning,
 			Problem:  "preemption is disabled in every queue, as it is while the scheduler's monitor is off; fedq plans as if it were on",
-			Fix:      "set yarn.resourcemanager.scheduler.monitor.enable to true, and disable_preemption only on the queues that need it",
+			Fix:      "set yarn.resourcemanager.scheduler.monitor.enable=true, and disable_preemption only on the queues that need it",
 		})
 	}
 	findings = append(findings, o.orderingFindings()...)
 	if o.applicationsFault != nil {
 		findings = append(findings, subcluster.Finding{
-			Severity: subcluster.Unknown,
+			Severity: subcluster.Warning,
 			Problem:  fmt.Sprintf("applications cannot be listed, so their masters count as preemptable (%v)", o.applicationsFault),
 			Fix:      "let the agent's user read /ws/v1/cluster/apps",
 		})
@@ -37,7 +39,7 @@ func (o *Observation) findings() []subcluster.Finding {
 		Severity: subcluster.Unknown,
 		Problem:  "the REST API shows neither the resource calculator nor whether lazy preemption is on",
 		Fix: "see that yarn.scheduler.capacity.resource-calculator matches fedq's calculator setting, " +
-			"and that yarn.scheduler.capacity.lazy-preemption-enabled is false",
+			"and that yarn.scheduler.capacity.lazy-preemption-enabled=false",
 	})
 }
 
@@ -54,7 +56,7 @@ func (o *Observation) orderingFindings() []subcluster.Finding {
 		findings = append(findings, subcluster.Finding{
 			Severity: subcluster.Blocker,
 			Problem:  fmt.Sprintf("root orders its queues by %.100q, so freed room would not go to the queue that it was freed for", inherited),
-			Fix:      "set yarn.scheduler.capacity.root.ordering-policy to " + federated,
+			Fix:      "set yarn.scheduler.capacity.root.ordering-policy=" + federated,
 		})
 	}
 	own := slices.DeleteFunc(slices.Clone(o.queues), func(queue observedQueue) bool {

@@ -1,0 +1,270 @@
+package capacityconf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"fedq/globalqueue"
+)
+
+const (
+	labelsKey       = ".accessible-node-labels."
+	legacyTemplate  = ".leaf-queue-template"
+	flexibleCreator = ".auto-queue-creation-v2"
+)
+
+// Load reads a configuration in any of the formats, with the files that it includes.
+func Load(path string) (*Tree, error) {
+	loader := newLoader()
+	content, err := loader.read(path)
+	if err == nil {
+		err = loader.parse(path, content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return build(loader.properties)
+}
+
+// builder reads queues from properties. Its keys are without the scheduler's prefix, and its first error sticks.
+type builder struct {
+	properties properties
+	// labels lists, for a queue or a template, the partitions in which it has a share.
+	labels map[string][]globalqueue.Partition
+	listed map[string]bool
+	legacy bool
+	notes  []string
+	err    error
+}
+
+func build(properties properties) (*Tree, error) {
+	b := &builder{properties: properties, labels: map[string][]globalqueue.Partition{}, listed: map[string]bool{}}
+	for name := range properties {
+		key, ours := strings.CutPrefix(name, prefix)
+		owner, rest, _ := strings.Cut(key, labelsKey)
+		if label, field, _ := strings.Cut(rest, "."); ours && label != "" && (field == "capacity" || field == "maximum-capacity") {
+			b.labels[owner] = append(b.labels[owner], globalqueue.Partition(label))
+		}
+	}
+	b.legacy = b.boolean("legacy-queue-mode.enabled", true)
+	root := b.queue(string(rootPath), false)
+	if b.err != nil {
+		return nil, b.err
+	}
+	if len(root.children) == 0 && root.template == nil {
+		return nil, errors.New("missing child queue names for root: " + prefix + "root.queues is not set, so this is no whole CapacityScheduler configuration")
+	}
+	b.passDownRootMaximum(root)
+	b.settle(root)
+	b.noteWhatIsLeftOut()
+	tree := &Tree{root: root, Notes: b.notes}
+	return tree, tree.Validate()
+}
+
+func (b *builder) fail(key, value string, err error) {
+	if b.err == nil {
+		b.err = fmt.Errorf("%s%s: %.100q: %w", prefix, key, value, err)
+	}
+}
+
+func (b *builder) text(key string) string {
+	value, err := b.properties.get(prefix + key)
+	b.err = cmp.Or(b.err, err)
+	return value
+}
+
+// boolean takes any other word than true or false for the default, as Hadoop does.
+func (b *builder) boolean(key string, fallback bool) bool {
+	value := b.text(key)
+	return strings.EqualFold(value, "true") || fallback && !strings.EqualFold(value, "false")
+}
+
+func (b *builder) queue(path string, inheritsDisabled bool) *queue {
+	b.listed[path] = true
+	q := &queue{
+		path:     globalqueue.QueuePath(path),
+		disabled: b.boolean(path+".disable_preemption", inheritsDisabled),
+		template: b.template(path),
+	}
+	if q.path != rootPath {
+		q.shares, q.priority = b.shares(path), b.priority(path)
+		if q.shares[""].capacity == nil {
+			q.shares.setCapacity("", uniform(0, percentage))
+		}
+	}
+	key := path + ".queues"
+	for name := range strings.SplitSeq(b.text(key), ",") {
+		switch name = strings.TrimSpace(name); {
+		case b.err != nil:
+			return q
+		case name == "" || b.listed[path+"."+name]:
+		case strings.Contains(name, "."):
+			b.fail(key, name, errors.New("a queue's name cannot hold a dot"))
+		case strings.ContainsRune(name, utf8.RuneError):
+			b.fail(key, name, errors.New("not UTF-8 text; save the file as UTF-8"))
+		case strings.Count(path, ".") >= globalqueue.MaxDepth:
+			b.fail(key, name, fmt.Errorf("past the limit of %d on depth", globalqueue.MaxDepth))
+		case len(b.listed) > globalqueue.MaxQueues:
+			b.fail(key, name, fmt.Errorf("past the limit of %d queues", globalqueue.MaxQueues))
+		default:
+			q.children = append(q.children, b.queue(path+"."+name, q.disabled))
+		}
+	}
+	return q
+}
+
+func (b *builder) priority(path string) int {
+	text := cmp.Or(b.text(path+".priority"), "0")
+	base := 10
+	if strings.Contains(strings.ToLower(text), "0x") {
+		base = 0
+	}
+	priority, err := strconv.ParseInt(text, base, 32)
+	if err != nil {
+		b.fail(path+".priority", text, errors.New("not a whole number of 32 bits"))
+	}
+	return int(priority)
+}
+
+// shares reads each capacity and maximum from the first of the owners that sets it.
+func (b *builder) shares(owners ...string) shares {
+	read := func(field string, parse func(string) (share, error)) share {
+		for _, owner := range owners {
+			if text := b.text(owner + field); text != "" {
+				parsed, err := parse(text)
+				if err != nil {
+					b.fail(owner+field, text, err)
+				}
+				return parsed
+			}
+		}
+		return nil
+	}
+	found := shares{"": {read(".capacity", parseShare), read(".maximum-capacity", parseMaximum)}}
+	for _, owner := range owners {
+		for _, label := range slices.Sorted(slices.Values(b.labels[owner])) {
+			field := labelsKey + string(label)
+			found[label] = limits{read(field+".capacity", parseShare), read(field+".maximum-capacity", parseMaximum)}
+		}
+	}
+	return found
+}
+
+// template returns nil for a queue under which no queues are created.
+func (b *builder) template(path string) shares {
+	switch {
+	case b.boolean(path+".auto-create-child-queue.enabled", false):
+		template := b.shares(path + legacyTemplate)
+		if template[""].capacity == nil {
+			template.setCapacity("", uniform(0, percentage))
+		}
+		return template
+	case b.boolean(path+flexibleCreator+".enabled", false):
+		// A template for leaves goes before a general one, and then an exact path before one with wildcards.
+		var owners []string
+		for _, template := range []string{".leaf-template", ".template"} {
+			names := strings.Split(path, ".")
+			for i := len(names) - 1; i >= 0; i-- {
+				owners = append(owners, strings.Join(names, ".")+flexibleCreator+template)
+				names[i] = "*"
+			}
+		}
+		return b.shares(owners...)
+	case b.boolean(path+".reservable", false):
+		return shares{} // The RM makes a queue under it for each reservation.
+	}
+	return nil
+}
+
+// passDownRootMaximum keeps a maximum in amounts on root, which the global root cannot have.
+func (b *builder) passDownRootMaximum(root *queue) {
+	text := b.text("root.maximum-capacity")
+	maximum, err := parseMaximum(text)
+	if err != nil || maximum.isUniform() {
+		return
+	}
+	for _, child := range root.children {
+		child.shares.setMaximum("", child.shares[""].maximum.under(maximum))
+	}
+	b.notes = append(b.notes, fmt.Sprintf("root's maximum %s has gone into its children's maxima; raise them if the federation is larger", maximum.spelled()))
+}
+
+// settle deals with the sets of siblings that Hadoop accepts though their percentages do not total 100.
+func (b *builder) settle(parent *queue) {
+	for _, partition := range partitionsOf(parent.children) {
+		_, parentHasIt := parent.shares[partition]
+		switch {
+		case !parentHasIt && parent.path != rootPath:
+			// They are shares of nothing, and Hadoop does not check them.
+			for _, child := range parent.children {
+				delete(child.shares, partition)
+			}
+		case !b.legacy:
+			b.scaleToWhole(parent, partition)
+		}
+	}
+	for _, child := range parent.children {
+		b.settle(child)
+	}
+}
+
+func (b *builder) scaleToWhole(parent *queue, partition globalqueue.Partition) {
+	resources := map[string]bool{}
+	for _, child := range parent.children {
+		for _, p := range child.shares[partition].capacity {
+			resources[p.resource] = true
+		}
+	}
+	for _, resource := range slices.Sorted(maps.Keys(resources)) {
+		if resource == "" && len(resources) > 1 {
+			continue // Scaling it would change every resource.
+		}
+		total, alone := 0.0, parent.template == nil
+		for _, child := range parent.children {
+			if p, given := child.shares[partition].capacity.of(resource); p.kind == percentage {
+				total += p.value
+			} else if given {
+				alone = false
+			}
+		}
+		if total == 0 || math.Abs(total-100) <= 0.1 || total < 100 && !alone {
+			continue
+		}
+		for _, child := range parent.children {
+			for i, p := range child.shares[partition].capacity {
+				if p.resource == resource && p.kind == percentage {
+					child.shares[partition].capacity[i].value *= 100 / total
+				}
+			}
+		}
+		b.notes = append(b.notes, fmt.Sprintf("the percentages under %s total %.6g, and have been scaled to 100", parent.path, total))
+	}
+}
+
+func (b *builder) noteWhatIsLeftOut() {
+	var orphans []string
+	for name := range b.properties {
+		path, isCapacity := strings.CutSuffix(strings.TrimPrefix(name, prefix), ".capacity")
+		nested := slices.ContainsFunc([]string{labelsKey, legacyTemplate, flexibleCreator}, func(part string) bool { return strings.Contains(path, part) })
+		if isCapacity && strings.HasPrefix(path, "root.") && !nested && !b.listed[path] {
+			orphans = append(orphans, path)
+		}
+	}
+	if len(orphans) > 0 {
+		note := slices.Min(orphans) + " has a capacity, but no parent lists it among its queues, so it is left out"
+		if len(orphans) > 1 {
+			note += fmt.Sprintf(", as are %d more", len(orphans)-1)
+		}
+		b.notes = append(b.notes, note)
+	}
+	if calculator, _ := b.properties.get(prefix + "resource-calculator"); strings.HasSuffix(calculator, "DominantResourceCalculator") {
+		b.notes = append(b.notes, "it uses the DominantResourceCalculator; add settings: {calculator: dominant} for fedq to do likewise")
+	}
+}
