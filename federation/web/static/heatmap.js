@@ -98,7 +98,7 @@ function description(grid, queue, column) {
   const [, used, pending, ideal, preempt] = place
     ? queue.cells.find((cell) => cell[0] === column) ?? [column, 0, 0, 0, 0]
     : [column, queue.used, queue.pending, queue.ideal, queue.preempt];
-  const amounts = Object.entries({ used, waiting: pending, ideal, ...(preempt > 0 && { "to preempt": preempt }), ...(!place && { guaranteed: queue.guaranteed }) });
+  const amounts = Object.entries({ used, waiting: pending, ideal, ...(preempt > 0 && { "to preempt": preempt }), ...(place ? {} : { guaranteed: queue.guaranteed }) });
   return [
     html("b", {}, queue.path), place ? ` in ${place.id}: ` : " globally: ",
     amounts.map(([name, amount]) => `${name} ${amountText(amount, grid.resource)}`).join(" · "),
