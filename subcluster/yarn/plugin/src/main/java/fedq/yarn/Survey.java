@@ -161,7 +161,7 @@ final class Survey {
 
   private static void addAsks(FiCaSchedulerApp application, Messages.Application row) {
     for (SchedulerRequestKey key : application.getSchedulerKeys()) {
-      AppPlacementAllocator<SchedulerNode> placement = application.getAppPlacementAllocator(key);
+      AppPlacementAllocator<?> placement = application.getAppPlacementAllocator(key);
       PendingAsk pending = placement == null ? PendingAsk.ZERO : placement.getPendingAsk(ResourceRequest.ANY);
       if (pending.getCount() <= 0) {
         continue;
