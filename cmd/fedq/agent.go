@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,14 +16,46 @@ import (
 
 	"fedq/globalqueue"
 	"fedq/subcluster"
+	"fedq/subcluster/yarn"
 )
 
 type agentFlags struct {
 	id, stopFile, http string
 
 	rm      *rmFlags
+	plugin  *pluginFlags
 	connect *connectFlags
 	log     *logFlags
+}
+
+// pluginFlags say where the ResourceManager's plug-in calls.
+type pluginFlags struct {
+	listen, secretFile string
+}
+
+const defaultPluginAddress = "127.0.0.1:7602"
+
+func addPluginFlags(cmd *cobra.Command) *pluginFlags {
+	f := &pluginFlags{}
+	cmd.Flags().StringVar(&f.listen, "plugin-listen", "",
+		"loopback `address` that the plug-in calls: the ResourceManager's fedq.agent.address (default "+defaultPluginAddress+" where a secret is given)")
+	cmd.Flags().StringVar(&f.secretFile, "plugin-secret-file", "", "`file` with the same secret as the ResourceManager's fedq.agent.secret-file")
+	return f
+}
+
+// complete leaves listen empty only if the plug-in is not to be used.
+func (f *pluginFlags) complete(rm *rmFlags) error {
+	switch {
+	case f.secretFile == "" && f.listen == "":
+		return nil
+	case f.secretFile == "":
+		return errors.New("--plugin-listen needs --plugin-secret-file")
+	case len(rm.addresses) > 1:
+		// The standby's agent would see the other RM as active, and take the sub-cluster from the agent that steers it.
+		return errors.New("with the plug-in, --rm must name only the ResourceManager on this host; run an agent beside each of an HA pair")
+	}
+	f.listen = cmp.Or(f.listen, defaultPluginAddress)
+	return nil
 }
 
 func newAgentCommand() *cobra.Command {
@@ -33,14 +66,16 @@ func newAgentCommand() *cobra.Command {
 
 With --rm alone it reads the REST API and only observes. To enforce the plan, install the plug-in and give
 --plugin-listen and --plugin-secret-file too. For an HA pair, run an agent with the same --id beside each RM.`,
-		Example: "  fedq agent --id east --rm http://127.0.0.1:8088",
-		Args:    cobra.NoArgs,
+		Example: `  fedq agent --id east --rm http://127.0.0.1:8088
+  fedq agent --id east --rm http://127.0.0.1:8088 --plugin-listen 127.0.0.1:7602 --plugin-secret-file /etc/fedq/plugin.secret`,
+		Args: noSubcommand,
 	}
-	flags := &agentFlags{rm: addRMFlags(cmd), connect: addConnectFlags(cmd), log: addLogFlags(cmd)}
+	flags := &agentFlags{rm: addRMFlags(cmd), plugin: addPluginFlags(cmd), connect: addConnectFlags(cmd), log: addLogFlags(cmd)}
 	cmd.Flags().StringVar(&flags.id, "id", "", "`name` of the sub-cluster")
 	cmd.Flags().StringVar(&flags.stopFile, "stop-file", "", "while this `file` exists the agent only observes, whatever the planners say")
 	cmd.Flags().StringVar(&flags.http, "http", "", "`address` for /metrics and /healthz (default none)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) }
+	cmd.AddCommand(newAgentCheckCommand())
 	return cmd
 }
 
@@ -58,6 +93,18 @@ func (f *agentFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer rest.Close()
+	if err := f.plugin.complete(f.rm); err != nil {
+		return err
+	}
+	var driver subcluster.Driver = rest
+	if f.plugin.listen != "" {
+		plugin, err := yarn.NewPluginDriver(yarn.PluginOptions{Listen: f.plugin.listen, SecretFile: f.plugin.secretFile, REST: rest, Logger: logger})
+		if err != nil {
+			return err
+		}
+		defer plugin.Close()
+		driver = plugin
+	}
 	f.connect.tls.logger = logger
 	planners, err := f.connect.dial()
 	if err != nil {
@@ -75,7 +122,7 @@ func (f *agentFlags) run(cmd *cobra.Command) error {
 	}
 	logger.Info("agent started", "subcluster", id, "rm", rest.String(), "planners", f.connect.addresses, "version", version)
 	return subcluster.Run(cmd.Context(), subcluster.Options{
-		ID: id, Driver: rest, Planners: planners, ResourceManager: rest.String(), Version: version,
+		ID: id, Driver: driver, Planners: planners, ResourceManager: rest.String(), Version: version,
 		StopFile: f.stopFile, Logger: logger, Metrics: registry,
 	})
 }

@@ -36,6 +36,7 @@ final class Messages {
 
   static final class Setup {
     String calculator;
+    long[] minimumAllocation;
     boolean lazyPreemption;
     boolean intraQueuePreemption;
     List<String> monitorPolicies;
@@ -82,7 +83,6 @@ final class Messages {
 
   static final class Work {
     float userLimitFactor;
-    long[] minimumAllocation;
     final List<Usage> usage = new ArrayList<>(1);
     final List<Application> applications = new ArrayList<>();
   }

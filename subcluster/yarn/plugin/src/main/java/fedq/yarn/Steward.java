@@ -135,6 +135,7 @@ final class Steward {
   private Messages.Setup setup() {
     Messages.Setup setup = new Messages.Setup();
     setup.calculator = scheduler.getResourceCalculator().getClass().getName();
+    setup.minimumAllocation = Messages.amounts(scheduler.getMinimumResourceCapability());
     setup.lazyPreemption = scheduler.getConfiguration().getLazyPreemptionEnabled();
     setup.intraQueuePreemption =
         settings.source.getBoolean(CapacitySchedulerConfiguration.INTRAQUEUE_PREEMPTION_ENABLED, false);

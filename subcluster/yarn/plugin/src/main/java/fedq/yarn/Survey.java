@@ -104,7 +104,6 @@ final class Survey {
   private Messages.Work work(CSQueue leaf, UserLimits userLimits) {
     Messages.Work work = new Messages.Work();
     work.userLimitFactor = userLimits.configured(leaf);
-    work.minimumAllocation = amounts(leaf.getMinimumAllocation());
     ResourceUsage total = leaf.getQueueResourceUsage();
     for (String partition : partitions) {
       Messages.Usage usage = new Messages.Usage();
