@@ -21,7 +21,7 @@ var moduleRoot = sync.OnceValues(func() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(goMod))), err
 })
 
-var binary = sync.OnceValues(build)
+var binary = sync.OnceValues(func() (string, error) { return build("./cmd/fedq") })
 
 // Root returns the project's top folder.
 func Root(t testing.TB) string {
@@ -43,8 +43,18 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+// Build returns the path of another of the project's programs, named as from the top folder.
+func Build(t testing.TB, program string) string {
+	t.Helper()
+	path, err := build(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // build keeps one binary for each working tree, so that all test packages share one link.
-func build() (string, error) {
+func build(program string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return "", err
@@ -65,11 +75,11 @@ func build() (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	path := filepath.Join(folder, "fedq")
-	compile := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/fedq")
+	path := filepath.Join(folder, filepath.Base(program))
+	compile := exec.Command("go", "build", "-buildvcs=false", "-o", path, program)
 	compile.Dir = root
 	if output, err := compile.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build fedq: %w\n%s", err, output)
+		return "", fmt.Errorf("build %s: %w\n%s", program, err, output)
 	}
 	return path, nil
 }
@@ -77,7 +87,7 @@ func build() (string, error) {
 // noteSources touches the product's files, which is how go test learns that a cached result depends on them.
 func noteSources(root string) error {
 	var failures []error
-	for _, folder := range []string{"cmd", "federation", "globalqueue", "raftnode", "store", "subcluster"} {
+	for _, folder := range []string{"cmd", "federation", "globalqueue", "raftnode", "store", "subcluster", program} {
 		failures = append(failures, filepath.WalkDir(filepath.Join(root, folder), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return err

@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,8 @@ type Options struct {
 	Planners int
 	// Flags are added to each fedq planner, such as --interval=200ms.
 	Flags []string
+	// Binary, if set, is run in place of the working tree's fedq.
+	Binary string
 	// Prepare, if set, may change a planner before its command line is made.
 	Prepare func(*Planner)
 }
@@ -94,7 +97,7 @@ func (c *Cluster) newPlanner(t testing.TB) *Planner {
 func (c *Cluster) launch(t testing.TB, planner *Planner) {
 	t.Helper()
 	planner.Process = StartProcess(t, "planner "+planner.Address, slices.Concat([]string{
-		Binary(t), "planner", "--data", planner.Data, "--listen", planner.Listen, "--advertise", planner.Address,
+		cmp.Or(c.options.Binary, Binary(t)), "planner", "--data", planner.Data, "--listen", planner.Listen, "--advertise", planner.Address,
 		"--http", planner.HTTP, "--peers", strings.Join(c.Addresses(), ","),
 	}, c.options.Flags)...)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,15 +55,19 @@ func (p *Process) Start(t testing.TB) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer log.Close()
 	command, exited := exec.Command(p.Command[0], p.Command[1:]...), make(chan struct{})
-	command.Stdout, command.Stderr, command.Env, command.SysProcAttr = log, log, Environment(), dieWithTest()
+	// Hiding the file puts a pipe between, so that a program that may write no files still has a log.
+	pipe := io.MultiWriter(log)
+	command.Stdout, command.Stderr, command.Env, command.SysProcAttr = pipe, pipe, Environment(), dieWithTest()
+	command.WaitDelay = time.Second // a child of the program may hold the pipe open
 	if err := command.Start(); err != nil {
+		log.Close()
 		t.Fatalf("start %s: %v", p.name, err)
 	}
 	p.running, p.exited = command, exited
 	go func() {
 		_ = command.Wait() // Wait reports the exit code
+		log.Close()
 		close(exited)
 	}()
 }
