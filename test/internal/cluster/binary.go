@@ -59,7 +59,7 @@ func build(program string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := noteSources(root); err != nil {
+	if err := noteSources(root, program); err != nil {
 		return "", err
 	}
 	tree := sha256.Sum256([]byte(root))
@@ -85,7 +85,7 @@ func build(program string) (string, error) {
 }
 
 // noteSources touches the product's files, which is how go test learns that a cached result depends on them.
-func noteSources(root string) error {
+func noteSources(root, program string) error {
 	var failures []error
 	for _, folder := range []string{"cmd", "federation", "globalqueue", "raftnode", "store", "subcluster", program} {
 		failures = append(failures, filepath.WalkDir(filepath.Join(root, folder), func(path string, entry fs.DirEntry, err error) error {
