@@ -1,0 +1,112 @@
+package simulate
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"fedq/federation"
+	"fedq/globalqueue"
+	"fedq/subcluster"
+)
+
+// Policy is a way to share a federation.
+type Policy string
+
+// The policies.
+const (
+	// None preempts nothing.
+	None Policy = "none"
+	// Stock lets each RM preempt for its local guarantees, as Hadoop does.
+	Stock Policy = "stock"
+	// Federated is fedq.
+	Federated Policy = "federated"
+	// Central is fedq over one RM that has all nodes, so that any request can run anywhere. It is the bound.
+	Central Policy = "central"
+)
+
+// Policies returns all policies, in the order of reports.
+func Policies() []Policy { return []Policy{None, Stock, Federated, Central} }
+
+// control is a policy's turn, once in each step.
+type control func(ctx context.Context, now time.Duration) error
+
+func (r *run) newControl(policy Policy) (control, error) {
+	switch policy {
+	case None:
+		return func(context.Context, time.Duration) error { return nil }, nil
+	case Stock:
+		return r.stockRound, nil
+	case Federated, Central:
+		return r.newLoop()
+	}
+	return nil, fmt.Errorf("unknown policy %q", policy)
+}
+
+func (r *run) stockRound(ctx context.Context, now time.Duration) error {
+	if now%r.stock.interval != 0 {
+		return nil
+	}
+	snapshot := globalqueue.Snapshot{Config: globalqueue.Config{Settings: r.stock.Settings, Queues: r.config.Queues}}
+	for _, member := range r.members {
+		state, err := member.rm.Read(ctx)
+		if err != nil {
+			return err
+		}
+		cluster := sized(member.id, state.Capacity)
+		for _, cell := range state.Cells {
+			cluster.Cells = append(cluster.Cells, cell.Cell)
+		}
+		snapshot.SubClusters = append(snapshot.SubClusters, cluster)
+	}
+	plan, err := globalqueue.Calculate(snapshot, globalqueue.Stock)
+	if err != nil {
+		return err
+	}
+	due := map[globalqueue.SubClusterID][]globalqueue.Target{}
+	for _, target := range plan.Targets {
+		if !target.Preempt.IsZero() {
+			due[target.SubCluster] = append(due[target.SubCluster], target)
+		}
+	}
+	for _, member := range r.members {
+		member.rm.PreemptAsStock(due[member.id], r.stock.Settings)
+	}
+	return nil
+}
+
+// newLoop joins the production planner to a production agent for each RM. Targets reach an RM one step after the
+// state that they answer.
+func (r *run) newLoop() (control, error) {
+	planner, err := federation.NewStepper(r.config)
+	if err != nil {
+		return nil, err
+	}
+	agents := make([]*subcluster.Controller, len(r.members))
+	for i := range agents {
+		agents[i] = subcluster.NewController()
+		agents[i].Welcome(planner.Welcome())
+	}
+	origin := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return func(ctx context.Context, elapsed time.Duration) error {
+		now := origin.Add(elapsed)
+		for i, member := range r.members {
+			if err := agents[i].Step(ctx, now, member.rm); err != nil {
+				return fmt.Errorf("agent of %q: %w", member.id, err)
+			}
+			if err := planner.Report(now, member.id, agents[i].Report(now)); err != nil {
+				return fmt.Errorf("report of %q: %w", member.id, err)
+			}
+		}
+		targets, err := planner.Step(now)
+		if err != nil {
+			return fmt.Errorf("planner: %w", err)
+		}
+		for i, member := range r.members {
+			if err := agents[i].Accept(now, targets[member.id]); err != nil {
+				return fmt.Errorf("agent of %q: %w", member.id, err)
+			}
+		}
+		return nil
+	}, nil
+}

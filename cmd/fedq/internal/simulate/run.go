@@ -1,0 +1,156 @@
+package simulate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"fedq/globalqueue"
+	"fedq/subcluster/sim"
+)
+
+// step is the time between two turns of a policy, and between two measurements. It is the planner's interval.
+const step = time.Second
+
+// run is one workload under one policy.
+type run struct {
+	*workload
+	members []member
+	control control
+	script  []action // what is still to happen, by time
+	now     time.Duration
+	meter   *meter
+}
+
+type member struct {
+	id globalqueue.SubClusterID
+	rm *sim.RM
+}
+
+type action struct {
+	at time.Duration
+	do func() error
+}
+
+// newRun returns a run at time 0, with the jobs of that time submitted.
+func newRun(ctx context.Context, w *workload, policy Policy) (*run, error) {
+	r := &run{workload: w, meter: newMeter(w)}
+	clusters := w.subClusters
+	if policy == Central {
+		clusters = []subCluster{{id: "central"}}
+		for _, cluster := range w.subClusters {
+			clusters[0].nodes = append(clusters[0].nodes, cluster.nodes...)
+		}
+	}
+	for _, cluster := range clusters {
+		if err := r.addMember(cluster); err != nil {
+			return nil, fmt.Errorf("sub-cluster %q: %w", cluster.id, err)
+		}
+	}
+	for i := range w.jobs {
+		r.scriptJob(&w.jobs[i])
+	}
+	slices.SortStableFunc(r.script, func(a, b action) int { return cmp.Compare(a.at, b.at) })
+	var err error
+	if r.control, err = r.newControl(policy); err != nil {
+		return nil, err
+	}
+	if err := r.meter.resize(0); err != nil {
+		return nil, err
+	}
+	if err := r.advance(0); err != nil {
+		return nil, err
+	}
+	// A policy has been in force before the workload starts, so the first heartbeats already follow it.
+	for range 2 {
+		if err := r.control(ctx, 0); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *run) addMember(cluster subCluster) (err error) {
+	config := r.rm
+	config.Queues, config.Calculator, config.OnLoss = r.config.Queues, r.config.Settings.Calculator, r.meter.lost
+	if _, config.Federation, err = r.shares(0); err != nil {
+		return err
+	}
+	var rm *sim.RM
+	for _, n := range cluster.nodes {
+		if n.joins == 0 {
+			config.Nodes = append(config.Nodes, n.Node)
+		} else {
+			r.script = append(r.script, action{n.joins, func() error { return cmp.Or(rm.AddNodes(n.Node), r.meter.resize(n.joins)) }})
+		}
+		if n.leaves > 0 {
+			r.script = append(r.script, action{n.leaves, func() error { return cmp.Or(rm.RemoveNode(n.ID), r.meter.resize(n.leaves)) }})
+		}
+	}
+	rm, err = sim.New(config)
+	r.members = append(r.members, member{cluster.id, rm})
+	return err
+}
+
+func (r *run) scriptJob(j *job) {
+	var applications []*sim.Application
+	r.script = append(r.script, action{j.at, func() error {
+		for _, p := range j.parts {
+			application, err := r.members[p.subCluster%len(r.members)].rm.Submit(p.Job)
+			if err != nil {
+				return err
+			}
+			applications = append(applications, application)
+		}
+		r.meter.submitted(j, applications)
+		return nil
+	}})
+	if j.until > 0 {
+		r.script = append(r.script, action{j.until, func() error {
+			for _, application := range applications {
+				application.Stop()
+			}
+			return nil
+		}})
+	}
+}
+
+// until runs on to the given time.
+func (r *run) until(ctx context.Context, end time.Duration) error {
+	for r.now < end {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		next := r.now + step
+		if err := r.advance(next); err != nil {
+			return err
+		}
+		if err := r.control(ctx, next); err != nil {
+			return fmt.Errorf("at %v: %w", next, err)
+		}
+		r.meter.sample(next, r.members)
+	}
+	return nil
+}
+
+func (r *run) advance(to time.Duration) error {
+	for len(r.script) > 0 && r.script[0].at <= to {
+		next := r.script[0]
+		r.script = r.script[1:]
+		r.advanceRMs(next.at)
+		if err := next.do(); err != nil {
+			return fmt.Errorf("at %v: %w", next.at, err)
+		}
+	}
+	r.advanceRMs(to)
+	return nil
+}
+
+func (r *run) advanceRMs(to time.Duration) {
+	r.now = to
+	for _, member := range r.members {
+		member.rm.Advance(to)
+	}
+}

@@ -1,0 +1,103 @@
+// Package simulate runs one workload on simulated ResourceManagers under several preemption policies, and
+// measures what each gains and costs. The federated policy is the production planner and agent, on virtual time.
+package simulate
+
+import (
+	"time"
+
+	"fedq/globalqueue"
+	"fedq/subcluster"
+	"fedq/subcluster/sim"
+)
+
+// workload is a scenario with every random choice made. Runs share it, and never change it.
+type workload struct {
+	config      globalqueue.Config
+	stock       stockSettings
+	rm          sim.Config // what all RMs have in common
+	subClusters []subCluster
+	jobs        []job
+	warmUp      time.Duration
+	measured    time.Duration
+}
+
+// stockSettings tune Hadoop's own preemption.
+type stockSettings struct {
+	globalqueue.Settings
+	interval time.Duration
+}
+
+type subCluster struct {
+	id    globalqueue.SubClusterID
+	nodes []node
+}
+
+type node struct {
+	sim.Node
+	joins, leaves time.Duration // zero for from the start, and for never
+}
+
+// job is what a user waits for: one application in each sub-cluster that it has work in.
+type job struct {
+	at, until time.Duration // until is zero for a job that runs to its end
+	parts     []part
+}
+
+type part struct {
+	subCluster int
+	sim.Job
+}
+
+func (w *workload) end() time.Duration { return w.warmUp + w.measured }
+
+// emptySnapshot returns the federation at a time, with nothing running.
+func (w *workload) emptySnapshot(at time.Duration) globalqueue.Snapshot {
+	snapshot := globalqueue.Snapshot{Config: w.config}
+	for _, cluster := range w.subClusters {
+		snapshot.SubClusters = append(snapshot.SubClusters, sized(cluster.id, cluster.capacity(at)))
+	}
+	return snapshot
+}
+
+func (c subCluster) capacity(at time.Duration) map[globalqueue.Partition]globalqueue.Resources {
+	capacity := map[globalqueue.Partition]globalqueue.Resources{}
+	for _, n := range c.nodes {
+		if n.joins <= at && (n.leaves == 0 || at < n.leaves) {
+			capacity[n.Partition] = capacity[n.Partition].Add(n.Size)
+		}
+	}
+	return capacity
+}
+
+func sized(id globalqueue.SubClusterID, capacity map[globalqueue.Partition]globalqueue.Resources) globalqueue.SubCluster {
+	cluster := globalqueue.SubCluster{ID: id, Capacity: capacity[""], Partitions: map[globalqueue.Partition]globalqueue.Resources{}}
+	for partition, size := range capacity {
+		if partition != "" {
+			cluster.Partitions[partition] = size
+		}
+	}
+	return cluster
+}
+
+// shares returns the leaves' global shares at a time, by partition and path, and the capacity of each partition.
+func (w *workload) shares(at time.Duration) ([]globalqueue.QueueShare, map[globalqueue.Partition]globalqueue.Resources, error) {
+	plan, err := globalqueue.Calculate(w.emptySnapshot(at), globalqueue.Federated)
+	if err != nil {
+		return nil, nil, err
+	}
+	var leaves []globalqueue.QueueShare
+	for _, share := range plan.Queues {
+		if share.Leaf {
+			leaves = append(leaves, share)
+		}
+	}
+	capacity := map[globalqueue.Partition]globalqueue.Resources{}
+	for _, cluster := range w.subClusters {
+		for partition, size := range cluster.capacity(at) {
+			capacity[partition] = capacity[partition].Add(size)
+		}
+	}
+	return leaves, capacity, nil
+}
+
+type leaf = subcluster.QueueInPartition
