@@ -151,6 +151,15 @@ func TestAKillJustBeforeACrashIsStillRecorded(t *testing.T) {
 	b.wantRecords(api.Stage_STAGE_KILLED, 4)
 }
 
+func TestAKillThatTheRMRefusesIsNotRecordedAsOne(t *testing.T) {
+	b := contested(t)
+	b.rm.refusesKills = true
+	b.run(20 * time.Second)
+	b.targets.Mode = api.Mode_MODE_PAUSED
+	b.run(3 * time.Second)
+	b.wantRecords(api.Stage_STAGE_SPARED, 4)
+}
+
 func TestTheHourlyBudgetCountsReleasesAndSurvivesARestart(t *testing.T) {
 	b := contested(t)
 	b.settings.KillsPerHour = 2

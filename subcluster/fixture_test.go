@@ -17,12 +17,13 @@ func gb(n int) globalqueue.Resources { return globalqueue.Resources{Memory: int6
 
 // stillRM never schedules by itself, so a test states every change and sees each decision alone.
 type stillRM struct {
-	nodeGB      map[NodeID]int
-	containers  []Container
-	requests    []Request
-	findings    []Finding
-	readError   error
-	noInventory bool
+	nodeGB       map[NodeID]int
+	containers   []Container
+	requests     []Request
+	findings     []Finding
+	readError    error
+	noInventory  bool
+	refusesKills bool
 
 	orders      Orders
 	noticed     map[ContainerID]bool
@@ -106,7 +107,9 @@ func (rm *stillRM) Steer(_ context.Context, orders Orders) error {
 		rm.noticed[notice.Container] = true
 	}
 	rm.killed = append(rm.killed, orders.Kills...)
-	rm.end(orders.Kills...)
+	if !rm.refusesKills {
+		rm.end(orders.Kills...)
+	}
 	return nil
 }
 

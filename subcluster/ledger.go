@@ -123,7 +123,8 @@ func (l *ledger) settle(now time.Time, inventory Inventory) []*record {
 		if r.phase == Unlaunched && container.Phase == Running {
 			r.noticeSent = time.Time{} // Only now can the application be told.
 		}
-		r.phase = container.Phase
+		// An RM may refuse a kill, and then the container's end is no longer this agent's doing.
+		r.phase, r.killSent = container.Phase, r.killSent && container.Phase == Leaving
 	}
 	var ended []*record
 	for _, r := range l.sorted() {
