@@ -50,6 +50,9 @@ type Command struct {
 type Result struct {
 	Registration uint64
 	Change       Change
+	// Advanced lists the records that reached a new stage, and Unclaimed counts those newly found to be unclaimed.
+	Advanced  []Preemption
+	Unclaimed int
 }
 
 // entry is one piece of an encoded command. Its fields stay the same in every format.

@@ -130,24 +130,37 @@ func (w *writer) record(records Records) error {
 	w.bucket(preemptionsTable).FillPercent = 0.9 // keys only rise
 	for _, record := range records.Preemptions {
 		record.SubCluster = records.SubCluster
-		key, known := w.get(preemptionIDs, record.idKey())
-		if !known {
-			w.putPreemption(numberKey(next), record)
-			next++
+		if key, known := w.get(preemptionIDs, record.idKey()); known {
+			w.revise(bytes.Clone(key), record)
 			continue
 		}
-		key = bytes.Clone(key)
-		stored, _ := load[Preemption](w.transaction, preemptionsTable, key)
-		if record.Revision <= stored.Revision {
-			continue
-		}
-		if record.Epoch == stored.Epoch && record.Plan == stored.Plan && record.GainerQueue == stored.GainerQueue {
-			record.Shares = stored.Shares
-		}
-		w.deletePreemption(key, stored)
-		w.putPreemption(key, record)
+		w.putPreemption(numberKey(next), record)
+		w.noteProgress(Preemption{}, record)
+		next++
 	}
 	return nil
+}
+
+func (w *writer) revise(key []byte, record Preemption) {
+	stored, _ := load[Preemption](w.transaction, preemptionsTable, key)
+	if record.Revision <= stored.Revision {
+		return
+	}
+	if record.Epoch == stored.Epoch && record.Plan == stored.Plan && record.GainerQueue == stored.GainerQueue {
+		record.Shares = stored.Shares
+	}
+	w.deletePreemption(key, stored)
+	w.putPreemption(key, record)
+	w.noteProgress(stored, record)
+}
+
+func (w *writer) noteProgress(before, after Preemption) {
+	if after.Stage != before.Stage {
+		w.result.Advanced = append(w.result.Advanced, after)
+	}
+	if after.Uptake == Unclaimed && before.Uptake != Unclaimed {
+		w.result.Unclaimed++
+	}
 }
 
 func (w *writer) putPreemption(key []byte, p Preemption) {

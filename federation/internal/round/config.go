@@ -38,6 +38,15 @@ func ParseConfig(file []byte) (*Config, error) {
 	return NewConfig(config), nil
 }
 
+// ParseSummed reads a plan's Tree.
+func ParseSummed(file []byte) (*Config, error) {
+	config, err := ParseConfig(file)
+	if err == nil {
+		config.Summed = file
+	}
+	return config, err
+}
+
 // Parent returns the queue above one, which is empty for root.
 func Parent(path globalqueue.QueuePath) globalqueue.QueuePath {
 	return path[:max(strings.LastIndexByte(string(path), '.'), 0)]

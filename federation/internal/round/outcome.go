@@ -177,8 +177,20 @@ func (v *View) Target(id globalqueue.SubClusterID, place Place) (index int, foun
 	return int(indexes[at]), true
 }
 
-// Standing returns what a queue held and was due, in one sub-cluster and in all.
-func (o *Outcome) Standing(view *View, id globalqueue.SubClusterID, place Place) (standing store.Standing) {
+// Shares returns how the two queues of a preemption stand, in the view that its agent was following.
+func (o *Outcome) Shares(id globalqueue.SubClusterID, p store.Preemption) store.Shares {
+	view := o.enforced
+	if p.Stage == store.Observed {
+		view = o.whatIf
+	}
+	return store.Shares{
+		Plan:   o.Header.Number,
+		Victim: o.standing(view, id, Place{p.Partition, p.Queue}),
+		Gainer: o.standing(view, id, Place{p.Partition, p.GainerQueue}),
+	}
+}
+
+func (o *Outcome) standing(view *View, id globalqueue.SubClusterID, place Place) (standing store.Standing) {
 	if i, found := view.Target(id, place); found {
 		standing.UsedHere.Resources, standing.PendingHere.Resources = view.Cells[i].Used, view.Cells[i].Pending
 		standing.IdealHere.Resources = view.Targets[i].Ideal

@@ -113,6 +113,11 @@ func (r *Registry) Awaited(now time.Time) (count int) {
 	return count
 }
 
+// Awaits reports whether a sub-cluster is one of those.
+func (r *Registry) Awaits(now time.Time, id globalqueue.SubClusterID) bool {
+	return r.Site(id).awaited && r.Awaited(now) > 0
+}
+
 // Report takes an agent's report in, apart from its records. A state that is refused changes nothing.
 func (r *Registry) Report(now time.Time, id globalqueue.SubClusterID, report *api.Report) error {
 	reading, err := readReport(id, report)

@@ -26,7 +26,7 @@ var Modes = map[store.Mode]api.Mode{
 }
 
 // Targets returns a sub-cluster's part of a committed outcome, which may be nil. The caller says which report it
-// answers.
+// answers. A sub-cluster that has no part is told to observe.
 //
 // The mode and the pauses are those of now, not those of the plan, so that a stop takes effect with the next push
 // however long the next round takes. That is safe in both directions: what a plan held back is protected in it.

@@ -1,0 +1,176 @@
+package federation
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"fedq/federation/api"
+	"fedq/federation/internal/round"
+	"fedq/federation/internal/wire"
+	"fedq/globalqueue"
+	"fedq/globalqueue/format"
+	"fedq/store"
+)
+
+const filePartBytes = 1 << 20
+
+var errNoPlan = status.Error(codes.NotFound, "no plan has been made yet")
+
+func (s *adminService) leadingWithView(ctx context.Context, view api.View) (*term, round.ViewKind, error) {
+	kind, known := wire.Views[view]
+	if !known {
+		return nil, kind, status.Errorf(codes.InvalidArgument, "view: %v is not one", view)
+	}
+	t, err := s.leading(ctx)
+	return t, kind, err
+}
+
+// checkQueue refuses a path that an outcome lacks. People often leave out its beginning, so it offers the whole one.
+func checkQueue(outcome *round.Outcome, path globalqueue.QueuePath) error {
+	if outcome == nil {
+		return errNoPlan
+	}
+	hint := ""
+	for _, share := range outcome.Enforced.Queues {
+		if round.Within(share.Path, path) {
+			return nil
+		}
+		if hint == "" && strings.HasSuffix(string(share.Path), "."+string(path)) {
+			hint = "; did you mean " + string(share.Path) + "?"
+		}
+	}
+	return status.Errorf(codes.NotFound, "plan %d has no queue %.200q%s", outcome.Header.Number, path, hint)
+}
+
+func (s *adminService) GetPlan(request *api.GetPlanRequest, stream api.AdminService_GetPlanServer) error {
+	t, _, err := s.leadingWithView(stream.Context(), request.GetView())
+	if err != nil {
+		return err
+	}
+	outcome, err := s.findPlan(stream.Context(), t, request.GetNumber())
+	if err != nil {
+		return err
+	}
+	if path := globalqueue.QueuePath(request.GetQueue()); path != "" {
+		if err := checkQueue(outcome, path); err != nil {
+			return err
+		}
+	}
+	if id := globalqueue.SubClusterID(request.GetSubcluster()); outcome.SubCluster(id).ID != id {
+		return status.Errorf(codes.NotFound, "plan %d has no sub-cluster %.200q", outcome.Header.Number, id)
+	}
+	return wire.SendPlan(outcome, request, stream.Send)
+}
+
+func (s *adminService) findPlan(ctx context.Context, t *term, number uint64) (*round.Outcome, error) {
+	outcome := t.outcome()
+	switch {
+	case outcome == nil:
+		return nil, errNoPlan
+	case number == 0:
+		return outcome, nil
+	case number > outcome.Header.Number:
+		// The store may have it already, but a later call for the current plan would then go back.
+		return nil, status.Errorf(codes.NotFound, "there is no plan %d yet; the newest is %d", number, outcome.Header.Number)
+	}
+	if outcome = t.nearest(number); outcome.Header.Number == number {
+		return outcome, nil
+	}
+	err := s.inTurn(ctx, func() error {
+		plan, err := s.store.Plan(number)
+		if err == nil {
+			outcome = round.NewOutcome(plan, nil)
+		}
+		return err
+	})
+	return outcome, err
+}
+
+func (s *adminService) ListPlans(ctx context.Context, request *api.ListPlansRequest) (*api.PlanList, error) {
+	page, err := readPage(request)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.leading(ctx)
+	if err != nil {
+		return nil, err
+	}
+	page.below = min(page.below, t.planNumber()+1)
+	plans, token, err := listPage(page, s.store.Plans, func(header store.PlanHeader) uint64 { return header.Number }, wire.Summary)
+	return &api.PlanList{Plans: plans, NextPageToken: token}, s.statusOf(err)
+}
+
+func (s *adminService) WatchPlans(_ *api.WatchPlansRequest, stream api.AdminService_WatchPlansServer) error {
+	t, err := s.leading(stream.Context())
+	if err != nil {
+		return err
+	}
+	for {
+		outcome, changed := t.watch()
+		if outcome != nil {
+			if err := stream.Send(wire.Summary(outcome.Header)); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-changed:
+		case <-t.ctx.Done():
+			return s.notLeader()
+		case <-stream.Context().Done():
+			return s.statusOf(stream.Context().Err())
+		}
+	}
+}
+
+func (s *adminService) ExportSnapshot(request *api.ExportSnapshotRequest, stream api.AdminService_ExportSnapshotServer) error {
+	t, kind, err := s.leadingWithView(stream.Context(), request.GetView())
+	if err != nil {
+		return err
+	}
+	var file []byte
+	err = s.inTurn(stream.Context(), func() error {
+		input, err := t.input(time.Now())
+		if err != nil {
+			return err
+		}
+		snapshot, err := input.Snapshot(kind)
+		if err == nil {
+			file, err = format.MarshalSnapshot(snapshot, format.JSON)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for part := range slices.Chunk(file, filePartBytes) {
+		if err := stream.Send(&api.FilePart{Data: part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *adminService) Explain(ctx context.Context, request *api.ExplainRequest) (explanation *api.Explanation, err error) {
+	path := globalqueue.QueuePath(request.GetQueue())
+	if path == "" {
+		return nil, status.Error(codes.InvalidArgument, "queue: it is missing")
+	}
+	t, kind, err := s.leadingWithView(ctx, request.GetView())
+	if err != nil {
+		return nil, err
+	}
+	explainer := wire.Explainer{Now: time.Now(), Outcome: t.outcome(), State: s.store.State(), Registry: t.registry, Store: s.store}
+	if err := checkQueue(explainer.Outcome, path); err != nil {
+		return nil, err
+	}
+	err = s.inTurn(ctx, func() (err error) {
+		explanation, err = explainer.Explain(path, kind)
+		return err
+	})
+	return explanation, err
+}

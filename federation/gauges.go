@@ -1,0 +1,149 @@
+package federation
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"fedq/federation/api"
+	"fedq/federation/internal/round"
+	"fedq/store"
+)
+
+const (
+	bytesPerMB = 1 << 20
+	// maxQueueSeries keeps a flat tree of thousands of queues from flooding Prometheus.
+	maxQueueSeries = 200
+)
+
+// gauges reads the planner's state at each scrape. Only the leader has those that describe the federation, so
+// that they can be summed over all planners.
+type gauges struct{ planner *Planner }
+
+// Describe describes nothing, since the series come and go with leadership.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
+
+func (g gauges) Collect(into chan<- prometheus.Metric) {
+	p, out := g.planner, gaugeWriter(into)
+	t, node := p.currentTerm(), p.node.Status()
+	out.set("fedq_build_info", "Always 1.", 1, "version", p.options.Version)
+	out.set("fedq_leader", "Whether this planner leads.", flag(t != nil))
+	out.set("fedq_has_leader", "Whether this planner knows of a leader.", flag(p.node.Leader() != ""))
+	out.set("fedq_planners", "Members of the cluster, as this planner knows it.", float64(len(p.node.Members())))
+	out.set("fedq_raft_term", "The Raft term.", float64(node.Term))
+	out.set("fedq_raft_applied_index", "The last log entry that this planner has applied.", float64(node.AppliedIndex))
+	if info, err := os.Stat(filepath.Join(p.options.DataDir, storeFile)); err == nil {
+		out.set("fedq_store_size_bytes", "The size of the store's file.", float64(info.Size()))
+	}
+	if tls := p.options.Security.TLS; tls != nil {
+		out.set("fedq_certificate_expiry_timestamp_seconds", "When this planner's certificate expires.", seconds(tls.current().certificate.Leaf.NotAfter))
+	}
+	if t != nil {
+		out.federation(t)
+	}
+}
+
+type gaugeWriter chan<- prometheus.Metric
+
+// set takes each label's name and value in turn.
+func (w gaugeWriter) set(name, help string, value float64, labels ...string) {
+	pairs := prometheus.Labels{}
+	for i := 0; i < len(labels); i += 2 {
+		pairs[labels[i]] = labels[i+1]
+	}
+	w <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, pairs), prometheus.GaugeValue, value)
+}
+
+func flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func seconds(at time.Time) float64 { return float64(at.UnixMilli()) / 1000 }
+
+func memoryBytes(megabytes int64) float64 { return float64(megabytes) * bytesPerMB }
+
+func (w gaugeWriter) federation(t *term) {
+	now, state, plannedAt := time.Now(), t.store.State(), t.currentProgress().plannedAt
+	if plannedAt.IsZero() {
+		plannedAt = t.began
+	}
+	w.set("fedq_epoch", "The cluster's epoch.", float64(state.Epoch))
+	w.set("fedq_config_revision", "The configuration's revision.", float64(state.ConfigRevision))
+	w.set("fedq_plan_number", "The committed plan's number.", float64(t.planNumber()))
+	w.set("fedq_last_round_timestamp_seconds", "When a round last succeeded, or the term began.", seconds(plannedAt))
+	w.set("fedq_paused", "Whether the whole federation is paused.", flag(state.Paused(store.Scope{})))
+	counts := t.countSubClusters(now, state)
+	for name, count := range map[string]int32{
+		"new": counts.GetNew(), "running": counts.GetRunning(), "stale": counts.GetStale(), "lost": counts.GetLost(), "deregistered": counts.GetDeregistered(),
+	} {
+		w.set("fedq_subclusters", "Sub-clusters in each state.", float64(count), "state", name)
+	}
+	for _, subCluster := range t.describeSubClusters(now) {
+		if subCluster.GetState() != api.SubClusterState_SUB_CLUSTER_STATE_DEREGISTERED {
+			w.subCluster(now, subCluster)
+		}
+	}
+	if outcome := t.outcome(); outcome != nil {
+		w.queues(outcome)
+	}
+}
+
+// word turns MODE_OBSERVE into observe.
+func word(enum string) string { return strings.ToLower(enum[strings.LastIndexByte(enum, '_')+1:]) }
+
+func (w gaugeWriter) subCluster(now time.Time, s *api.SubCluster) {
+	set := func(name, help string, value float64, labels ...string) {
+		w.set(name, help, value, append(labels, "subcluster", s.GetId())...)
+	}
+	blockers := 0.0
+	for _, finding := range s.GetFindings() {
+		blockers += flag(finding.GetSeverity() == api.Severity_SEVERITY_BLOCKER)
+	}
+	set("fedq_subcluster_state", "Always 1, for the state that the sub-cluster is in.", 1, "state", word(s.GetState().String()))
+	set("fedq_subcluster_mode", "Always 1, for the mode that was chosen and the one that holds.", 1,
+		"chosen", word(s.GetMode().String()), "mode", word(s.GetEffectiveMode().String()))
+	set("fedq_subcluster_connected", "Whether its agent is connected.", flag(s.GetConnected()))
+	set("fedq_subcluster_draining", "Whether it drains.", flag(s.GetDrainDeadline() != nil))
+	set("fedq_subcluster_blockers", "Findings that keep it from being enforced.", blockers)
+	set("fedq_subcluster_acknowledged_plan", "The newest plan that its agent has accepted.", float64(s.GetAcknowledgedPlan()))
+	if s.GetReadAt() != nil {
+		set("fedq_subcluster_read_age_seconds", "How long ago its ResourceManager was read.", now.Sub(s.GetReadAt().AsTime()).Seconds())
+	}
+	for _, use := range s.GetPartitions() {
+		for kind, amounts := range map[string]*api.Resources{"capacity": use.GetCapacity(), "used": use.GetUsed(), "pending": use.GetPending()} {
+			set("fedq_subcluster_memory_bytes", "Its memory.", memoryBytes(amounts.GetMemory()), "partition", use.GetPartition(), "kind", kind)
+		}
+	}
+}
+
+func (w gaugeWriter) queues(outcome *round.Outcome) {
+	view, series := outcome.View(round.Default), 0
+	var below, unlisted, unmet float64
+	for i, totals := range view.Totals() {
+		share := &view.Queues[i]
+		if short := outcome.Unmet(share, totals); share.Leaf && !short.IsZero() {
+			below, unmet = below+1, unmet+memoryBytes(short.Memory)
+		}
+		unlisted += flag(share.Unlisted)
+		if round.Parent(share.Path) != "root" || series == maxQueueSeries {
+			continue
+		}
+		series++
+		for kind, megabytes := range map[string]int64{
+			"guaranteed": share.Guaranteed.Memory, "used": totals.Used.Memory, "pending": totals.Pending.Memory,
+			"ideal": totals.Ideal.Memory, "preempt": totals.Preempt.Memory,
+		} {
+			w.set("fedq_queue_memory_bytes", "A top-level queue's memory in the whole federation.", memoryBytes(megabytes),
+				"queue", string(share.Path), "partition", string(share.Partition), "kind", kind)
+		}
+	}
+	w.set("fedq_queues_below_guarantee", "Leaves that run less than their guarantee and ask for more.", below)
+	w.set("fedq_unmet_guarantee_memory_bytes", "Demand within guarantees that is not running.", unmet)
+	w.set("fedq_unlisted_queues", "Queues that a ResourceManager has and the tree lacks.", unlisted)
+}

@@ -1,0 +1,76 @@
+package federation
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"fedq/globalqueue"
+	"fedq/store"
+)
+
+// history gathers the rounds of the period that is not committed yet. Only the goroutine of the rounds writes it.
+type history struct {
+	countedTo time.Time
+	savedAt   time.Time
+
+	mutex sync.Mutex
+	open  store.Averager
+}
+
+// keepHistory counts the time since the last round in, and commits the open period once it is long enough.
+func (t *term) keepHistory(now time.Time) error {
+	h, timings := &t.history, t.options.Timings
+	if h.savedAt.IsZero() {
+		h.savedAt = now
+	}
+	// A leader that was frozen, or that cannot plan, does not know how the queues stood meanwhile.
+	progress, gap := t.currentProgress(), now.Sub(h.countedTo)
+	if outcome := t.outcome(); !progress.plannedAt.IsZero() && progress.fault == "" && gap <= timings.Interval+timings.StaleAfter {
+		period := outcome.Period(h.countedTo, gap)
+		h.mutex.Lock()
+		h.open.Add(period)
+		h.mutex.Unlock()
+	}
+	if h.countedTo = now; now.Sub(h.savedAt) < timings.SummaryInterval {
+		return nil
+	}
+	return t.saveHistory(t.ctx, now)
+}
+
+func (t *term) saveHistory(ctx context.Context, now time.Time) error {
+	h := &t.history
+	if _, err := t.commit(ctx, h.openPeriod().Commit(now, t.options.Timings.RecordRetention)); err != nil {
+		return err
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.open, h.savedAt = store.Averager{}, now
+	return nil
+}
+
+func (h *history) openPeriod() store.Period {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.open.Period()
+}
+
+// periods is Store.Periods with the open period at the end. That one lists every queue.
+func (t *term) periods(ctx context.Context, since, until time.Time, only globalqueue.QueuePath, visit func(store.Period)) error {
+	open, storedUntil := t.history.openPeriod(), until
+	wanted := open.Covered > 0 && open.Start.Before(until)
+	if wanted {
+		storedUntil = open.Start // it may be committed meanwhile
+	}
+	err := t.store.Periods(since, storedUntil, only, func(period store.Period) bool {
+		visit(period)
+		return ctx.Err() == nil
+	})
+	if err != nil {
+		return err
+	}
+	if wanted && since.Before(time.Now()) {
+		visit(open)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,134 @@
+package federation
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"fedq/federation/internal/round"
+	"fedq/raftnode"
+	"fedq/store"
+)
+
+// runRounds plans at each interval. It returns when the term ends, or when a commit's outcome is unknown.
+func (t *term) runRounds() error {
+	ticker := time.NewTicker(t.options.Timings.Interval)
+	defer ticker.Stop()
+	for {
+		err := t.runRound(time.Now())
+		if err == nil {
+			err = t.keepHistory(time.Now())
+		}
+		// A hand-over refuses commits before they have any effect, and may yet be called off.
+		if err != nil && !errors.Is(err, raftnode.ErrNotLeader) {
+			return err
+		}
+		select {
+		case <-t.ctx.Done():
+			return nil
+		case <-ticker.C:
+		case <-t.replan:
+		}
+	}
+}
+
+// runRound returns only a commit's error. A round that cannot plan leaves the last plan standing.
+func (t *term) runRound(now time.Time) error {
+	if t.registry.Awaited(now) > 0 {
+		return nil
+	}
+	previous := t.outcome()
+	outcome, err := t.calculate(now)
+	if err != nil {
+		t.metrics.rounds.WithLabelValues(roundFailed).Inc()
+		t.noteFault(now, err)
+		return nil
+	}
+	result := roundUnchanged
+	if outcome.Supersedes(previous) {
+		if err := t.commitPlan(outcome, previous); err != nil {
+			return err
+		}
+		result = roundCommitted
+	}
+	t.noteSuccess(now)
+	t.sessions.pushToAll()
+	t.metrics.rounds.WithLabelValues(result).Inc()
+	t.metrics.roundSeconds.Observe(time.Since(now).Seconds())
+	return nil
+}
+
+// input takes the federation as it stands now.
+func (t *term) input(now time.Time) (round.Input, error) {
+	state := t.store.State()
+	config, err := t.configs.get(state.ConfigRevision)
+	return t.registry.Input(now, state, config, t.outcome()), err
+}
+
+func (t *term) calculate(now time.Time) (*round.Outcome, error) {
+	input, err := t.input(now)
+	if err != nil {
+		return nil, err
+	}
+	outcome, refusals, err := input.Run()
+	for _, refusal := range refusals {
+		t.metrics.reports.WithLabelValues(reportRefused).Inc()
+		t.logger.Warn("refused a report", "error", refusal)
+	}
+	return outcome, err
+}
+
+func (t *term) commitPlan(outcome, previous *round.Outcome) error {
+	if previous == nil {
+		previous = &round.Outcome{}
+	}
+	if _, err := t.commit(t.ctx, outcome.Commit(previous.Plan, t.options.Timings.PlanRetention)); err != nil {
+		return fmt.Errorf("commit plan %d: %w", outcome.Header.Number, err)
+	}
+	t.publish(outcome)
+	t.logger.Debug("plan committed", "plan", outcome.Header.Number, "changed", outcome.Header.ChangedTargets)
+	if previous.Plan == nil {
+		return nil
+	}
+	for _, planned := range outcome.SubClusters {
+		if was := previous.SubCluster(planned.ID); was.Liveness != planned.Liveness || was.Mode != planned.Mode {
+			t.logger.Info("sub-cluster changed", "subcluster", planned.ID, "state", planned.Liveness, "mode", planned.Mode)
+		}
+	}
+	return nil
+}
+
+func (t *term) noteSuccess(now time.Time) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.progress.fault != "" {
+		t.logger.Info("planning again")
+	}
+	t.progress = progress{plannedAt: now}
+}
+
+func (t *term) noteFault(now time.Time, fault error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.progress.fault == "" {
+		t.progress.failingSince = now
+		t.logger.Error("cannot plan", "error", fault)
+	}
+	t.progress.fault = fault.Error()
+}
+
+func (t *term) currentProgress() progress {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.progress
+}
+
+// outcomeToSend leaves nothing of the committed plan but its number once rounds have failed for so long that it is
+// stale. Agents then only observe, and each RM goes back to its own preemption.
+func (t *term) outcomeToSend(now time.Time) *round.Outcome {
+	outcome, progress := t.outcome(), t.currentProgress()
+	if outcome != nil && progress.fault != "" && now.Sub(progress.failingSince) > t.options.Timings.StaleAfter {
+		return round.NewOutcome(&store.Plan{Header: outcome.Header}, outcome.Config)
+	}
+	return outcome
+}

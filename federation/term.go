@@ -1,0 +1,208 @@
+package federation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"fedq/federation/internal/round"
+	"fedq/globalqueue"
+	"fedq/store"
+)
+
+const (
+	// recentPlans is how many plans stay in memory to explain records by. An agent reports a record within moments
+	// of making it, so it names one of the last two.
+	recentPlans = 3
+	// retryPause keeps a term that cannot get going from spinning.
+	retryPause = 100 * time.Millisecond
+)
+
+// term is all that a planner holds only while it leads.
+type term struct {
+	*Planner
+	ctx      context.Context
+	began    time.Time
+	registry *round.Registry
+	sessions sessions
+	configs  configCache
+	history  history
+	// replan asks for a round before its time.
+	replan signal
+
+	mutex    sync.Mutex
+	recent   []*round.Outcome // the committed ones, newest first
+	changed  chan struct{}    // closed and replaced when recent is
+	progress progress
+}
+
+// progress says how the rounds are going.
+type progress struct {
+	plannedAt    time.Time
+	fault        string
+	failingSince time.Time
+}
+
+// signal wakes one goroutine, however often it is raised meanwhile.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (p *Planner) leadWhenElected() {
+	for {
+		elected, err := p.node.AwaitTerm(p.life)
+		if err != nil {
+			return
+		}
+		if err := p.lead(elected); elected.Err() == nil && p.life.Err() == nil {
+			p.logger.Warn("starting the term's work again", "error", err)
+			time.Sleep(retryPause)
+		}
+	}
+}
+
+// lead works until leadership ends, or until it can no longer be sure which plan is the committed one.
+func (p *Planner) lead(elected context.Context) error {
+	ctx, end := context.WithCancel(elected)
+	defer end()
+	defer context.AfterFunc(p.life, end)()
+
+	// Going through the log also settles whatever an earlier attempt left in it.
+	now := time.Now()
+	if _, err := p.commit(ctx, store.Command{Found: &now}); err != nil {
+		return err
+	}
+	t, err := p.newTerm(ctx)
+	if err != nil {
+		p.end(err)
+		return err
+	}
+	p.setTerm(t)
+	p.logger.Info("leading", "epoch", p.store.State().Epoch, "plan", t.planNumber(), "awaiting", t.registry.Awaited(t.began))
+	p.metrics.terms.Inc()
+
+	var pushing sync.WaitGroup
+	pushing.Go(t.push)
+	err = t.runRounds()
+	end()
+	pushing.Wait()
+	p.setTerm(nil)
+	p.logger.Info("no longer leading")
+
+	// A planner that is closing still leads for Raft, and can save the period that it has open.
+	last, cancel := context.WithTimeout(elected, closingGrace)
+	defer cancel()
+	return errors.Join(err, t.saveHistory(last, time.Now()))
+}
+
+func (p *Planner) newTerm(ctx context.Context) (*term, error) {
+	t := &term{
+		Planner: p, ctx: ctx, configs: configCache{store: p.store}, replan: newSignal(), changed: make(chan struct{}),
+		sessions: sessions{byID: map[globalqueue.SubClusterID]*session{}, due: newSignal()},
+	}
+	plan, err := p.store.Plan(0)
+	if err == nil {
+		var config *round.Config
+		config, err = t.configs.ofPlan(plan)
+		t.recent = []*round.Outcome{round.NewOutcome(plan, config)}
+	}
+	if err != nil && (plan != nil || !errors.Is(err, store.ErrNotFound)) {
+		return nil, fmt.Errorf("take over the committed plan: %w", err)
+	}
+	t.began = time.Now()
+	t.registry = round.NewRegistry(t.began, p.options.Timings.forRound(), p.store.State(), plan)
+	return t, nil
+}
+
+// watch returns the committed outcome, which is nil before the first, and a channel that is closed with the next.
+func (t *term) watch() (*round.Outcome, <-chan struct{}) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if len(t.recent) == 0 {
+		return nil, t.changed
+	}
+	return t.recent[0], t.changed
+}
+
+func (t *term) outcome() *round.Outcome {
+	outcome, _ := t.watch()
+	return outcome
+}
+
+func (t *term) planNumber() uint64 {
+	if outcome := t.outcome(); outcome != nil {
+		return outcome.Header.Number
+	}
+	return 0
+}
+
+// nearest returns the outcome in memory whose number is nearest to the given one, or nil if there is none.
+func (t *term) nearest(number uint64) (nearest *round.Outcome) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, nearest = range t.recent {
+		if nearest.Header.Number <= number {
+			break
+		}
+	}
+	return nearest
+}
+
+func (t *term) publish(outcome *round.Outcome) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.recent = append([]*round.Outcome{outcome}, t.recent[:min(len(t.recent), recentPlans-1)]...)
+	close(t.changed)
+	t.changed = make(chan struct{})
+}
+
+// configCache keeps the last revision that was asked for, parsed.
+type configCache struct {
+	store    *store.Store
+	mutex    sync.Mutex
+	revision uint64
+	config   *round.Config
+}
+
+// get returns nil for a revision in which no configuration holds.
+func (c *configCache) get(revision uint64) (*round.Config, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if revision == c.revision {
+		return c.config, nil
+	}
+	stored, err := c.store.Config(revision)
+	if err != nil {
+		return nil, err
+	}
+	var config *round.Config
+	if len(stored.File) > 0 {
+		if config, err = round.ParseConfig(stored.File); err != nil {
+			return nil, fmt.Errorf("configuration revision %d: %w", revision, err)
+		}
+	}
+	c.revision, c.config = revision, config
+	return config, nil
+}
+
+// ofPlan returns the configuration that a plan was made with.
+func (c *configCache) ofPlan(plan *store.Plan) (*round.Config, error) {
+	if len(plan.Tree) > 0 {
+		return round.ParseSummed(plan.Tree)
+	}
+	config, err := c.get(plan.Header.ConfigRevision)
+	if errors.Is(err, store.ErrNotFound) {
+		// So many revisions have come since that the plan's own is gone. The next round replaces the plan.
+		return round.NewConfig(globalqueue.Config{Settings: globalqueue.DefaultSettings()}), nil
+	}
+	return config, err
+}
