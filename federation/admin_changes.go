@@ -34,8 +34,7 @@ func (s *adminService) apply(ctx context.Context, request store.Request, why str
 			return nil, err
 		}
 	}
-	// A caller that hangs up must not leave a change committed and not acted on.
-	change, err := s.change(context.WithoutCancel(ctx), request, why)
+	change, err := s.change(ctx, request, why)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,11 @@ func (p *Planner) change(ctx context.Context, request store.Request, why string)
 		return store.Change{}, status.Errorf(codes.InvalidArgument, "why: past the limit of %d bytes", maxReasonBytes)
 	}
 	request.Author = store.Author{Who: callerOf(ctx), At: time.Now(), Why: why}
-	result, err := p.commit(ctx, store.Command{Change: &request})
+	// A caller that hangs up must not leave a change committed and not acted on.
+	result, err := p.commit(p.life, store.Command{Change: &request})
+	if errors.Is(err, context.Canceled) && !errors.Is(err, raftnode.ErrUnknownOutcome) {
+		err = raftnode.ErrNotLeader // the planner is closing
+	}
 	if err != nil {
 		return store.Change{}, p.statusOf(err)
 	}
@@ -96,10 +100,10 @@ func (p *Planner) statusOf(err error) error {
 	}
 	code := codes.Internal
 	switch {
-	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return status.FromContextError(err).Err()
 	case errors.Is(err, raftnode.ErrUnknownOutcome):
 		code = codes.Unavailable
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return status.FromContextError(err).Err()
 	case errors.Is(err, raftnode.ErrNotLeader):
 		return p.notLeader()
 	case errors.Is(err, store.ErrNotFound):

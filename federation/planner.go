@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -138,16 +137,19 @@ func openStore(dataDir string) (*store.Store, error) {
 	if err := raftnode.Verify(raftDir); err != nil {
 		return nil, err
 	}
-	_, err := os.Stat(raftDir)
-	withoutLog := errors.Is(err, fs.ErrNotExist)
-	if _, err := os.Stat(filepath.Join(dataDir, storeFile)); withoutLog && err == nil {
-		// A new log would start again at an index that the store takes for one it has applied.
-		return nil, fmt.Errorf("%s has %s but no %s folder: put that back, or restore a backup into an empty folder", dataDir, storeFile, raftFolder)
-	}
-	if err := os.MkdirAll(raftDir, 0o700); err != nil {
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return nil, err
 	}
-	return store.Open(filepath.Join(dataDir, storeFile))
+	opened, err := store.Open(filepath.Join(dataDir, storeFile))
+	if err != nil {
+		return nil, err
+	}
+	// A new log would start again at indexes that the store takes for ones it has applied.
+	if log, _ := os.ReadDir(raftDir); len(log) == 0 && opened.AppliedIndex() > 0 {
+		err := fmt.Errorf("%s is missing or empty beside a used %s: put it back, or restore a backup into an empty folder", raftDir, storeFile)
+		return nil, errors.Join(err, opened.Close())
+	}
+	return opened, nil
 }
 
 func (p *Planner) serveGRPC(guard *guard) {
