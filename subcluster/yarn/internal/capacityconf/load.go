@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -194,58 +192,6 @@ func (b *builder) passDownRootMaximum(root *queue) {
 		child.shares.setMaximum("", child.shares[""].maximum.under(maximum))
 	}
 	b.notes = append(b.notes, fmt.Sprintf("root's maximum %s has gone into its children's maxima; raise them if the federation is larger", maximum.spelled()))
-}
-
-// settle deals with the sets of siblings that Hadoop accepts though their percentages do not total 100.
-func (b *builder) settle(parent *queue) {
-	for _, partition := range partitionsOf(parent.children) {
-		_, parentHasIt := parent.shares[partition]
-		switch {
-		case !parentHasIt && parent.path != rootPath:
-			// They are shares of nothing, and Hadoop does not check them.
-			for _, child := range parent.children {
-				delete(child.shares, partition)
-			}
-		case !b.legacy:
-			b.scaleToWhole(parent, partition)
-		}
-	}
-	for _, child := range parent.children {
-		b.settle(child)
-	}
-}
-
-func (b *builder) scaleToWhole(parent *queue, partition globalqueue.Partition) {
-	resources := map[string]bool{}
-	for _, child := range parent.children {
-		for _, p := range child.shares[partition].capacity {
-			resources[p.resource] = true
-		}
-	}
-	for _, resource := range slices.Sorted(maps.Keys(resources)) {
-		if resource == "" && len(resources) > 1 {
-			continue // Scaling it would change every resource.
-		}
-		total, alone := 0.0, parent.template == nil
-		for _, child := range parent.children {
-			if p, given := child.shares[partition].capacity.of(resource); p.kind == percentage {
-				total += p.value
-			} else if given {
-				alone = false
-			}
-		}
-		if total == 0 || math.Abs(total-100) <= 0.1 || total < 100 && !alone {
-			continue
-		}
-		for _, child := range parent.children {
-			for i, p := range child.shares[partition].capacity {
-				if p.resource == resource && p.kind == percentage {
-					child.shares[partition].capacity[i].value *= 100 / total
-				}
-			}
-		}
-		b.notes = append(b.notes, fmt.Sprintf("the percentages under %s total %.6g, and have been scaled to 100", parent.path, total))
-	}
 }
 
 func (b *builder) noteWhatIsLeftOut() {

@@ -26,8 +26,8 @@ func Merge(trees []*Tree) (*Tree, []Disagreement) {
 	}
 	var m merger
 	root := mergeFields(roots)
-	m.mergeChildren(root, roots, func(globalqueue.Partition) []float64 { return sizes })
-	m.compare(root, roots, roots)
+	m.mergeChildren(root, func(globalqueue.Partition) []float64 { return sizes })
+	m.compare(root, roots)
 	return &Tree{root: root, Notes: m.notes}, m.disagreements
 }
 
@@ -36,11 +36,11 @@ type merger struct {
 	disagreements []Disagreement
 }
 
-// mergeFields merges all but a queue's capacities and children. versions has the queue as each tree has it,
-// or nil. Where they differ, the merged queue takes nothing away from any.
+// mergeFields merges all but a queue's capacities and children. Where the versions differ, the merged queue
+// takes nothing away from any.
 func mergeFields(versions []*queue) *queue {
 	present := slices.DeleteFunc(slices.Clone(versions), func(q *queue) bool { return q == nil })
-	merged := &queue{path: present[0].path, priority: present[0].priority, shares: shares{}}
+	merged := &queue{path: present[0].path, priority: present[0].priority, shares: shares{}, versions: versions}
 	for _, version := range present {
 		merged.priority = max(merged.priority, version.priority)
 		merged.disabled = merged.disabled || version.disabled
@@ -78,8 +78,9 @@ func loosest(a, b share) share {
 	return maximum
 }
 
-// mergeChildren fills merged with the children of all parents. sizes gives each parent's part of its tree.
-func (m *merger) mergeChildren(merged *queue, parents []*queue, sizes func(globalqueue.Partition) []float64) {
+// mergeChildren fills merged with the children of all its versions. sizes gives each one's part of its tree.
+func (m *merger) mergeChildren(merged *queue, sizes func(globalqueue.Partition) []float64) {
+	parents := merged.versions
 	var rows [][]*queue // for each child, its version in each tree
 	var all []*queue
 	rowOf := map[globalqueue.QueuePath]int{}
@@ -102,6 +103,9 @@ func (m *merger) mergeChildren(merged *queue, parents []*queue, sizes func(globa
 		sets[partition] = newSiblings(rows, partition, sizes(partition))
 		capacities, combined := sets[partition].merge()
 		for i, child := range merged.children {
+			if capacities[i] == nil && partition == "" {
+				capacities[i] = uniform(0, percentage)
+			}
 			child.shares.setCapacity(partition, capacities[i])
 		}
 		if !combined {
@@ -109,8 +113,7 @@ func (m *merger) mergeChildren(merged *queue, parents []*queue, sizes func(globa
 		}
 	}
 	for i, child := range merged.children {
-		m.compare(child, rows[i], parents)
-		m.mergeChildren(child, rows[i], func(partition globalqueue.Partition) []float64 {
+		m.mergeChildren(child, func(partition globalqueue.Partition) []float64 {
 			if set, known := sets[partition]; known {
 				return set.sizesOf(i)
 			}
@@ -120,7 +123,8 @@ func (m *merger) mergeChildren(merged *queue, parents []*queue, sizes func(globa
 }
 
 // compare records how a queue's versions differ. A tree that lacks the parent too has been reported there.
-func (m *merger) compare(merged *queue, versions, parents []*queue) {
+func (m *merger) compare(merged *queue, parents []*queue) {
+	versions := merged.versions
 	field := func(name string, among []*queue, spell func(*queue) string) {
 		values := make([]string, len(versions))
 		for tree, version := range versions {
@@ -145,6 +149,9 @@ func (m *merger) compare(merged *queue, versions, parents []*queue) {
 	field("priority", versions, func(q *queue) string { return strconv.Itoa(q.priority) })
 	field("preemption_disabled", versions, func(q *queue) string { return strconv.FormatBool(q.disabled) })
 	field("auto_create", versions, (*queue).templateText)
+	for _, child := range merged.children {
+		m.compare(child, versions)
+	}
 }
 
 func (q *queue) kind() string {

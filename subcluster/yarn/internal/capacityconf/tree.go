@@ -25,6 +25,8 @@ type queue struct {
 	disabled bool
 	// template is set where queues are created on the fly, even if it is empty.
 	template shares
+	// versions has a merged queue as each tree has it, or nil.
+	versions []*queue
 }
 
 type shares map[globalqueue.Partition]limits

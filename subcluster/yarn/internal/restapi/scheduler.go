@@ -1,6 +1,7 @@
 package restapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -49,6 +50,8 @@ func ReadScheduler(input io.Reader) (Queue, error) {
 	decoder := schedulerDecoder{reader: document.NewReader(input)}
 	root, found := decoder.findRoot()
 	switch err := decoder.reader.Finish(); {
+	case err != nil && decoder.faultyQueue != "":
+		return Queue{}, fmt.Errorf("not a readable scheduler reply: queue %.200q: %w", decoder.faultyQueue, err)
 	case err != nil:
 		return Queue{}, fmt.Errorf("not a readable scheduler reply: %w", err)
 	case decoder.otherScheduler != "":
@@ -57,6 +60,8 @@ func ReadScheduler(input io.Reader) (Queue, error) {
 		return Queue{}, errors.New("not a reply to /ws/v1/cluster/scheduler: it has no scheduler.schedulerInfo with a root queue")
 	case len(root.Limits) == 0:
 		return Queue{}, errors.New("the reply is too old to give the cluster's size: root has no effectiveMaxResource, which came with Hadoop 3.1")
+	case len(root.Children) == 0 && !root.AutoCreates:
+		return Queue{}, errors.New("not a whole scheduler reply: root has no queues")
 	}
 	return root, nil
 }
@@ -65,6 +70,8 @@ type schedulerDecoder struct {
 	reader         *document.Reader
 	entries        int
 	otherScheduler string
+	// faultyQueue is the innermost queue whose name had been read when the reading failed.
+	faultyQueue string
 }
 
 func (d *schedulerDecoder) findRoot() (root Queue, found bool) {
@@ -125,6 +132,9 @@ func (d *schedulerDecoder) queue() Queue {
 		default:
 			d.leafField(&queue, field)
 		}
+	}
+	if reader.Err() != nil {
+		d.faultyQueue = cmp.Or(d.faultyQueue, queue.Name)
 	}
 	return queue
 }
