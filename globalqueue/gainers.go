@@ -6,7 +6,7 @@ import (
 )
 
 // Gainers returns the queues that a target's preemption is for, the largest claim first: those with a claim in
-// its sub-cluster and partition, and guarantees before surplus. A drain has none.
+// its sub-cluster and partition, which must be a guarantee claim if that is the reason. A drain has none.
 func (p *Plan) Gainers(victim Target) []QueuePath {
 	if victim.Reason == "" || victim.Reason == ForDrain {
 		return nil
@@ -18,7 +18,7 @@ func (p *Plan) Gainers(victim Target) []QueuePath {
 		if victim.Reason == ForGuarantee {
 			return t.GuaranteeClaim
 		}
-		return t.SurplusClaim
+		return t.SurplusClaim.Max(t.GuaranteeClaim)
 	}
 	var gainers []*Target
 	at, _ := slices.BinarySearchFunc(p.Targets, victim, byPlace)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"fedq/globalqueue/internal/index"
 )
 
 // input is a snapshot that has been checked and put in order. A site is a sub-cluster's number in that order.
@@ -13,9 +15,9 @@ type input struct {
 	tree        *tree
 	subClusters []*SubCluster
 	queueOf     [][]int32 // by site and by cell as given
-	// cells lists every cell by partition, then site, then queue.
-	cells    [][]cellRef
-	previous *Plan
+	// cellsIn lists each partition's cells by site, then queue.
+	cellsIn   [][]cellRef
+	cellCount int
 }
 
 type cellRef struct {
@@ -33,14 +35,13 @@ func readSnapshot(s Snapshot) (*input, error) {
 	}
 	in := &input{
 		vocabulary: vocabulary{resources: []string{Memory, VCores}, partitions: []Partition{""}},
-		settings:   s.Settings, tree: t, previous: s.Previous,
+		settings:   s.Settings, tree: t,
 	}
-	count := 0
 	for i := range s.SubClusters {
 		in.subClusters = append(in.subClusters, &s.SubClusters[i])
-		count += len(s.SubClusters[i].Cells)
+		in.cellCount += len(s.SubClusters[i].Cells)
 	}
-	if count > MaxCells {
+	if in.cellCount > MaxCells {
 		return nil, errTooManyCells
 	}
 	slices.SortFunc(in.subClusters, func(a, b *SubCluster) int { return cmp.Compare(a.ID, b.ID) })
@@ -57,6 +58,10 @@ func readSnapshot(s Snapshot) (*input, error) {
 	slices.Sort(in.partitions)
 	if err := in.findQueues(s.Queues); err != nil {
 		return nil, err
+	}
+	if len(in.partitions) > 1 && len(in.partitions)*len(in.tree.paths) > MaxCells {
+		return nil, fmt.Errorf("%d queues in each of %d partitions are past the limit of %d in all",
+			len(in.tree.paths), len(in.partitions), MaxCells)
 	}
 	return in, in.orderCells()
 }
@@ -102,24 +107,24 @@ func (in *input) orderCells() error {
 			given = append(given, cellRef{&subCluster.Cells[i], int32(site), in.queueOf[site][i]})
 		}
 	}
-	byQueue := groupBy(queues, len(in.tree.paths)).members
+	byQueue := index.GroupBy(queues, len(in.tree.paths)).Members
 	sites, places := len(in.subClusters), queues
 	for at, i := range byQueue {
 		partition, _ := slices.BinarySearch(in.partitions, given[i].Partition)
 		places[at] = int32(partition*sites) + given[i].site
 	}
-	byPlace := groupBy(places, len(in.partitions)*sites)
+	byPlace := index.GroupBy(places, len(in.partitions)*sites)
 	ordered := make([]cellRef, len(given))
-	for k, at := range byPlace.members {
+	for k, at := range byPlace.Members {
 		c := given[byQueue[at]]
-		if k > 0 && places[at] == places[byPlace.members[k-1]] && c.queue == ordered[k-1].queue {
+		if k > 0 && places[at] == places[byPlace.Members[k-1]] && c.queue == ordered[k-1].queue {
 			return fmt.Errorf("sub-cluster %q: queue %q: %spath: %w",
 				in.subClusters[c.site].ID, c.Queue, inPartition(c.Partition), errListedTwice)
 		}
 		ordered[k] = c
 	}
 	for partition := range in.partitions {
-		in.cells = append(in.cells, ordered[byPlace.start[partition*sites]:byPlace.start[(partition+1)*sites]])
+		in.cellsIn = append(in.cellsIn, ordered[byPlace.Start[partition*sites]:byPlace.Start[(partition+1)*sites]])
 	}
 	return nil
 }

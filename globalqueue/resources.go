@@ -26,16 +26,28 @@ type Resources struct {
 
 // NewResources returns the given amounts, which are keyed by YARN's resource names.
 func NewResources(amounts map[string]int64) Resources {
-	r := Resources{Memory: amounts[Memory], VCores: amounts[VCores]}
+	names := slices.Sorted(maps.Keys(amounts))
+	return gather(names, func(i int) int64 { return amounts[names[i]] })
+}
+
+// gather returns an amount of each named resource. The names must be sorted, but for memory and cores.
+func gather(names []string, amountOf func(i int) int64) (r Resources) {
 	var packed []byte
-	for _, name := range slices.Sorted(maps.Keys(amounts)) {
-		if name != Memory && name != VCores && amounts[name] != 0 {
+	for i, name := range names {
+		switch amount := amountOf(i); {
+		case name == Memory:
+			r.Memory = amount
+		case name == VCores:
+			r.VCores = amount
+		case amount != 0:
 			packed = binary.AppendUvarint(packed, uint64(len(name)))
 			packed = append(packed, name...)
-			packed = binary.AppendVarint(packed, amounts[name])
+			packed = binary.AppendVarint(packed, amount)
 		}
 	}
-	r.others = string(packed)
+	if packed != nil {
+		r.others = string(packed)
+	}
 	return r
 }
 
@@ -59,6 +71,9 @@ func (r Resources) All() iter.Seq2[string, int64] {
 
 // Get returns the amount of the named resource.
 func (r Resources) Get(name string) int64 {
+	if name == Memory {
+		return r.Memory
+	}
 	for have, amount := range r.All() {
 		if have == name {
 			return amount

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"fedq/globalqueue/internal/index"
 )
 
 const (
@@ -20,9 +22,11 @@ type tree struct {
 	number   map[QueuePath]int32
 	source   []*Queue // nil for an unlisted queue
 	parent   []int32  // none for root and for an unlisted queue
-	children groups
+	children index.Groups
 	parents  []int32 // the queues that have children
+	leaf     []bool  // never set for an unlisted queue
 	disabled []bool
+	priority []int32
 	shares   partitionShares // of the default partition
 }
 
@@ -58,17 +62,17 @@ func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 	count = len(paths)
 	t := &tree{
 		paths: make([]QueuePath, count), number: make(map[QueuePath]int32, count), source: make([]*Queue, count),
-		parent: make([]int32, count), disabled: make([]bool, count),
+		parent: make([]int32, count), leaf: make([]bool, count), disabled: make([]bool, count), priority: make([]int32, count),
 	}
-	for q, i := range pathOrder(paths) {
+	for q, i := range index.Order(paths) {
 		t.paths[q], t.source[q] = paths[i], source[i]
 		if err := t.link(int32(q)); err != nil {
 			return nil, fmt.Errorf("queue %q: %w", paths[i], err)
 		}
 	}
-	t.children = groupBy(t.parent, count)
+	t.children = index.GroupBy(t.parent, count)
 	for q := range int32(count) {
-		if len(t.children.of(q)) > 0 {
+		if len(t.children.Of(q)) > 0 {
 			t.parents = append(t.parents, q)
 		}
 	}
@@ -97,6 +101,7 @@ func (t *tree) link(q int32) error {
 			}
 		}
 		t.parent[q], t.disabled[q] = parent, t.disabled[parent]
+		t.leaf[q], t.leaf[parent], t.priority[q] = queue.AutoCreate == nil, false, int32(queue.Priority)
 	}
 	if queue.PreemptionDisabled != nil {
 		t.disabled[q] = *queue.PreemptionDisabled
@@ -105,11 +110,6 @@ func (t *tree) link(q int32) error {
 }
 
 func (t *tree) size() int32 { return int32(len(t.paths)) }
-
-// isLeaf reports whether q is a leaf of the tree, which an unlisted queue is not.
-func (t *tree) isLeaf(q int32) bool {
-	return t.parent[q] != none && t.source[q].AutoCreate == nil && len(t.children.of(q)) == 0
-}
 
 func (t *tree) parseShares(partition Partition) (partitionShares, error) {
 	parsed := partitionShares{make([]share, t.size()), make([]share, t.size())}
@@ -184,21 +184,12 @@ func (t *Template) queue(path QueuePath) Queue {
 	return queue
 }
 
-// rollUp adds each queue's amount to those of its ancestors.
-func rollUp[Amount int64 | float64](t *tree, amounts []Amount) {
-	for q := t.size() - 1; q > root; q-- {
-		if parent := t.parent[q]; parent != none {
-			amounts[parent] += amounts[q]
-		}
-	}
-}
-
 // divide works out each queue's guarantee and maximum of one resource, of which the partition has size.
 func (t *tree) divide(shares partitionShares, resource string, size float64) (guarantee, maximum []float64) {
 	guarantee, maximum = make([]float64, t.size()), make([]float64, t.size())
 	guarantee[root], maximum[root] = size, size
 	for _, parent := range t.parents {
-		children := t.children.of(parent)
+		children := t.children.Of(parent)
 		var sum, unit [absolute + 1]float64
 		for _, q := range children {
 			p := shares.capacity[q].of(resource)

@@ -150,7 +150,7 @@ func (t *tree) checkResource(shares partitionShares, resource string, isDefault 
 	headroom := make([]float64, t.size())
 	headroom[root] = 1
 	for _, parent := range t.parents {
-		children := t.children.of(parent)
+		children := t.children.Of(parent)
 		sum, onlyPercentages := 0.0, true
 		for _, q := range children {
 			p := shares.capacity[q].of(resource)

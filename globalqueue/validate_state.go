@@ -27,7 +27,7 @@ func (s Snapshot) Validate() error {
 	}
 	for site, subCluster := range in.subClusters {
 		for _, q := range in.queueOf[site] {
-			if in.tree.source[q] != nil && !in.tree.isLeaf(q) {
+			if in.tree.source[q] != nil && !in.tree.leaf[q] {
 				return fmt.Errorf("sub-cluster %q: queue %q: path: a parent queue holds nothing itself; list its leaves",
 					subCluster.ID, in.tree.paths[q])
 			}

@@ -7,13 +7,17 @@ import (
 	"fedq/globalqueue"
 )
 
-// ParseConfig reads and validates the federation's configuration.
+// ParseConfig reads and validates the federation's configuration. It passes over a top-level revision, which
+// says what revision the file was edited from.
 func ParseConfig(data []byte) (globalqueue.Config, error) {
-	file := newConfigFile()
+	file := struct {
+		Config   configFile `json:",inline"`
+		Revision integer    `json:"revision"`
+	}{Config: newConfigFile()}
 	if err := Decode(data, &file); err != nil {
 		return globalqueue.Config{}, err
 	}
-	config := file.config()
+	config := file.Config.config()
 	if err := config.Validate(); err != nil {
 		return globalqueue.Config{}, err
 	}

@@ -1,0 +1,162 @@
+package fill
+
+import (
+	"math"
+	"sort"
+)
+
+func (t *Tree) divide(b *Branch) {
+	children, amount := t.Nodes[b.First:b.End], t.Nodes[b.Node].Offer-b.Base
+	if len(children) == 1 {
+		children[0].Offer = Clamp(amount, children[0].Low, children[0].High)
+		return
+	}
+	var low, high, weighted float64 // weighted is the most that goes out before any child with no weight grows
+	for i := range children {
+		c := &children[i]
+		low, high = low+c.Low, high+c.High
+		if c.Weight > 0 {
+			weighted += c.High
+		} else {
+			weighted += c.Low
+		}
+	}
+	switch {
+	case amount >= high:
+		for i := range children {
+			children[i].Offer = children[i].High
+		}
+	case amount <= low:
+		for i := range children {
+			children[i].Offer = children[i].Low
+		}
+	case b.ranks == 1 && amount < weighted:
+		b.level = pour(children, amount, b.level)
+	default:
+		t.divideInTiers(b, amount)
+	}
+}
+
+// divideInTiers finds the tier in which the amount runs out, and levels only that one.
+func (t *Tree) divideInTiers(b *Branch, amount float64) {
+	// holding is what a child has once the given number of tiers are served.
+	holding := func(node, tiers int32) float64 {
+		switch c, turn := &t.Nodes[node], tiers-t.rank[node]; {
+		case turn > 2*b.ranks || c.Weight > 0 && turn > b.ranks:
+			return c.High
+		case turn > 0:
+			return Clamp(c.Weight, c.Low, c.High)
+		default:
+			return c.Low
+		}
+	}
+	tier := int32(sort.Search(int(3*b.ranks)-1, func(tier int) bool {
+		sum := 0.0
+		for node := b.First; node < b.End; node++ {
+			sum += holding(node, int32(tier)+1)
+		}
+		return sum >= amount
+	}))
+	t.pieces = t.pieces[:0]
+	for node := b.First; node < b.End; node++ {
+		piece := Node{Low: holding(node, tier), High: holding(node, tier+1), Weight: t.Nodes[node].Weight}
+		if tier >= 2*b.ranks {
+			piece.Weight = 1
+		}
+		t.pieces = append(t.pieces, piece)
+	}
+	b.level = pour(t.pieces, amount, b.level)
+	for i, piece := range t.pieces {
+		t.Nodes[b.First+int32(i)].Offer = piece.Offer
+	}
+}
+
+const (
+	precision = 1e-14
+	// maxSteps is a guard: each step leaves one linear piece behind for good, and a few steps are usual.
+	maxSteps = 300
+)
+
+// pour sets the offers at the level where they add up to amount, and returns it. It takes Newton steps from a
+// guess, which needs no sorting and usually lands at once when the amount has changed little.
+func pour(nodes []Node, amount, level float64) float64 {
+	under, over := 0.0, math.Inf(1)
+	for range maxSteps {
+		sum, slope := 0.0, 0.0
+		for i := range nodes {
+			n := &nodes[i]
+			switch offer := level * n.Weight; {
+			case offer >= n.High:
+				n.Offer = n.High
+			case offer <= n.Low:
+				n.Offer = n.Low
+			default:
+				n.Offer, slope = offer, slope+n.Weight
+			}
+			sum += n.Offer
+		}
+		if math.Abs(sum-amount) <= precision*amount {
+			break
+		}
+		if sum < amount {
+			under = level
+		} else {
+			over = level
+		}
+		next := level + (amount-sum)/slope
+		if !(next > under && next < over) {
+			if next = relaxed(nodes, amount, under, over); !(next > under && next < over) {
+				break
+			}
+		}
+		level = next
+	}
+	return level
+}
+
+// relaxed returns the level that would do if the nodes that can still move between two levels had no bounds.
+// Short of the answer itself, it lies strictly between the two.
+func relaxed(nodes []Node, amount, under, over float64) float64 {
+	slope := 0.0
+	for _, n := range nodes {
+		switch {
+		case n.Weight == 0 || n.Low >= n.High || over*n.Weight <= n.Low:
+			amount -= n.Low
+		case under*n.Weight >= n.High:
+			amount -= n.High
+		default:
+			slope += n.Weight
+		}
+	}
+	return amount / slope
+}
+
+// Reach returns the point between from and to at which a rising function is at most 0 and within tolerance of
+// it. The function is overflow at to, which is positive. Where it jumps past 0, Reach returns both sides of the
+// jump; otherwise the two results are equal. The last call of the function is not always at the result.
+func Reach(function func(float64) float64, from, to, overflow, tolerance float64) (under, over float64) {
+	value := function(from)
+	if value >= -tolerance {
+		return from, from
+	}
+	// Secant steps through the last two points, aimed at the middle of what is accepted.
+	at, atValue, last, lastValue := from, value, to, overflow
+	for step := range maxSteps {
+		next := at - (atValue+tolerance/2)*(at-last)/(atValue-lastValue)
+		if !(next > from && next < to) || step > 8 && step%2 == 0 {
+			if next = from + (to-from)/2; !(next > from && next < to) {
+				break
+			}
+		}
+		last, lastValue, at, atValue = at, atValue, next, function(next)
+		switch {
+		case atValue > 0:
+			to = next
+		case atValue < -tolerance:
+			from = next
+		default:
+			return next, next
+		}
+	}
+	return from, to
+}

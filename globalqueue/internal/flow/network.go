@@ -1,0 +1,224 @@
+// Package flow places leaves' totals in sites, each of which has limited room.
+//
+// Every leaf always has its whole total placed, and sites may overflow. Balancing then moves flow from site to
+// site, through leaves that work in both. There are few sites and each has many leaves, so only sites are given
+// distances, and a search is over as soon as it has met them all.
+package flow
+
+import "fedq/globalqueue/internal/index"
+
+// Arc is one leaf's place in one site. Its flow stays from Low to High.
+type Arc struct {
+	Site, Leaf      int32
+	Flow, Low, High int64
+}
+
+// Network holds a placement.
+type Network struct {
+	Arcs []Arc // by leaf
+	// Free is each site's room less its flow, and is negative where it overflows.
+	Free     []int64
+	first    []int32
+	bySite   index.Groups
+	focus    []int32
+	distance []int32 // in sites, to the nearest that has room
+	reached  []int32 // the sites that have a distance, nearest first
+	leaves   []visit
+	clock    int32
+}
+
+// visit is what the search or push at some time of the clock knows of a leaf.
+type visit struct{ time, nextArc int32 }
+
+const (
+	outOfFocus = -2
+	unreached  = -1
+)
+
+// New returns a network with no flow. The arcs must be in the order of their leaves.
+func New(arcs []Arc, leaves int, room []int64) *Network {
+	n := &Network{
+		Arcs: arcs, Free: room, first: make([]int32, leaves+1),
+		distance: make([]int32, len(room)), leaves: make([]visit, leaves),
+	}
+	sites := make([]int32, len(arcs))
+	for a, arc := range arcs {
+		sites[a] = arc.Site
+		n.first[arc.Leaf+1]++
+	}
+	for leaf := range leaves {
+		n.first[leaf+1] += n.first[leaf]
+	}
+	n.bySite = index.GroupBy(sites, len(room))
+	return n
+}
+
+// ArcsOf returns a leaf's arcs.
+func (n *Network) ArcsOf(leaf int32) []Arc { return n.Arcs[n.first[leaf]:n.first[leaf+1]] }
+
+// LeavesIn returns the leaves that have an arc to any of the sites, in order.
+func (n *Network) LeavesIn(sites []int32) []int32 {
+	n.clock++
+	count := 0
+	for _, site := range sites {
+		for _, a := range n.bySite.Of(site) {
+			n.leaves[n.Arcs[a].Leaf].time = n.clock
+			count++
+		}
+	}
+	leaves := make([]int32, 0, min(count, len(n.leaves)))
+	for leaf, v := range n.leaves {
+		if v.time == n.clock {
+			leaves = append(leaves, int32(leaf))
+		}
+	}
+	return leaves
+}
+
+// Close empties a site and shuts its arcs.
+func (n *Network) Close(site int32) {
+	for _, a := range n.bySite.Of(site) {
+		n.Arcs[a].Flow, n.Arcs[a].High = 0, 0
+	}
+	n.Free[site] = 0
+}
+
+// Focus limits balancing to some sites.
+func (n *Network) Focus(sites []int32) {
+	n.focus = sites
+	for site := range n.distance {
+		n.distance[site] = outOfFocus
+	}
+	for _, site := range sites {
+		n.distance[site] = unreached
+	}
+}
+
+func (n *Network) add(arc *Arc, amount int64) int64 {
+	arc.Flow += amount
+	n.Free[arc.Site] -= amount
+	return amount
+}
+
+// Resize brings a leaf's flow as near to total as its arcs allow. It grows first where there is room, and
+// shrinks first where there is overflow, and then within the focus.
+func (n *Network) Resize(leaf int32, total int64) {
+	arcs := n.ArcsOf(leaf)
+	for i := range arcs {
+		total -= arcs[i].Flow
+	}
+	for i := 0; i < len(arcs) && total != 0; i++ {
+		if arc, free := &arcs[i], n.Free[arcs[i].Site]; total > 0 && free > 0 {
+			total -= n.add(arc, min(total, free, arc.High-arc.Flow))
+		} else if total < 0 && free < 0 {
+			total -= n.add(arc, max(total, free, arc.Low-arc.Flow))
+		}
+	}
+	for i := 0; i < len(arcs) && total != 0; i++ {
+		if arc := &arcs[i]; total > 0 || n.distance[arc.Site] != outOfFocus {
+			total -= n.add(arc, min(max(total, arc.Low-arc.Flow), arc.High-arc.Flow))
+		}
+	}
+	for i := 0; i < len(arcs) && total < 0; i++ {
+		total -= n.add(&arcs[i], max(total, arcs[i].Low-arcs[i].Flow))
+	}
+}
+
+// Balance moves overflow to sites with room. If some cannot be moved, it returns the sites from which no room
+// can be reached: a minimum cut. Each round is one wave of push-relabel with exact distances.
+func (n *Network) Balance() (blocked []int32) {
+	for n.overflows() {
+		n.measureDistances()
+		pushed, distance := false, int32(0)
+		for i := len(n.reached) - 1; i >= 0; i-- {
+			if site := n.reached[i]; n.Free[site] < 0 {
+				if n.distance[site] != distance {
+					distance = n.distance[site]
+					n.clock++
+				}
+				n.push(site)
+				pushed = true
+			}
+		}
+		if pushed {
+			continue
+		}
+		for _, site := range n.focus {
+			if n.distance[site] == unreached {
+				blocked = append(blocked, site)
+			}
+		}
+		break
+	}
+	return blocked
+}
+
+func (n *Network) overflows() bool {
+	for _, site := range n.focus {
+		if n.Free[site] < 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Network) measureDistances() {
+	n.clock++
+	n.reached = n.reached[:0]
+	for _, site := range n.focus {
+		if n.distance[site] = unreached; n.Free[site] > 0 {
+			n.distance[site], n.reached = 0, append(n.reached, site)
+		}
+	}
+	for i := 0; i < len(n.reached); i++ {
+		site := n.reached[i]
+		for _, a := range n.bySite.Of(site) {
+			into := &n.Arcs[a]
+			if into.Flow == into.High || n.leaves[into.Leaf].time == n.clock {
+				continue
+			}
+			n.leaves[into.Leaf].time = n.clock
+			arcs := n.ArcsOf(into.Leaf)
+			for k := range arcs {
+				if from := &arcs[k]; n.distance[from.Site] == unreached && from.Flow > from.Low {
+					n.distance[from.Site], n.reached = n.distance[site]+1, append(n.reached, from.Site)
+				}
+			}
+			if len(n.reached) == len(n.focus) {
+				return
+			}
+		}
+	}
+}
+
+// push moves a site's overflow one step nearer to room.
+func (n *Network) push(site int32) {
+	nearer := n.distance[site] - 1
+	for _, a := range n.bySite.Of(site) {
+		from := &n.Arcs[a]
+		if from.Flow == from.Low {
+			continue
+		}
+		v := &n.leaves[from.Leaf]
+		if v.time != n.clock {
+			*v = visit{n.clock, n.first[from.Leaf]}
+		}
+		for ; v.nextArc < n.first[from.Leaf+1]; v.nextArc++ {
+			into := &n.Arcs[v.nextArc]
+			if n.distance[into.Site] != nearer {
+				continue
+			}
+			amount := min(-n.Free[site], from.Flow-from.Low, into.High-into.Flow)
+			if nearer == 0 {
+				amount = min(amount, n.Free[into.Site])
+			}
+			n.add(from, -n.add(into, amount))
+			if n.Free[site] == 0 {
+				return
+			}
+			if from.Flow == from.Low {
+				break
+			}
+		}
+	}
+}

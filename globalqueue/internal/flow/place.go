@@ -1,0 +1,112 @@
+package flow
+
+// Place sets the arcs' flows so that each leaf has its total and no site overflows. Of all such placements it
+// takes those that fall least short of the first list of marks, of those the ones that fall least short of the
+// second, and so on. Each list has a mark for each arc. Totals that cannot be placed are cut.
+func Place(arcs []Arc, totals, room []int64, marks ...[]int64) []Arc {
+	// One more leaf takes up all idle room. Every site is then exactly full, and so bounds on arcs are all that
+	// it takes to keep a later list from undoing what an earlier one won.
+	given, idle := len(arcs), int64(0)
+	sites := make([]int32, len(room))
+	for site, amount := range room {
+		arcs = append(arcs, Arc{Site: int32(site), Leaf: int32(len(totals)), High: amount})
+		sites[site] = int32(site)
+		idle += amount
+	}
+	for _, total := range totals {
+		idle -= total
+	}
+	totals = append(totals, max(idle, 0))
+	p := placer{
+		Network: New(arcs, len(totals), room), totals: totals, ranges: make([]bounds, len(arcs)),
+		leafPrice: make([]int32, len(totals)), sitePrice: make([]int32, len(room)),
+	}
+	p.Focus(sites)
+	for _, list := range marks {
+		p.approach(list)
+	}
+	if p.overflows() {
+		for a := len(arcs) - 1; a >= 0; a-- {
+			p.add(&arcs[a], min(0, max(p.Free[arcs[a].Site], -arcs[a].Flow)))
+		}
+	}
+	return arcs[:given]
+}
+
+// placer finds a min-cost flow by the primal-dual method. A unit of flow costs 0 up to an arc's mark and 1
+// beyond it. The network's bounds are those within which an arc's flow is optimal at the current prices.
+type placer struct {
+	*Network
+	totals               []int64
+	ranges               []bounds
+	leafPrice, sitePrice []int32
+}
+
+type bounds struct{ low, mark, high int64 }
+
+func (p *placer) approach(marks []int64) {
+	clear(p.sitePrice)
+	for leaf, total := range p.totals {
+		first, end := p.first[leaf], p.first[leaf+1]
+		for a := first; a < end; a++ {
+			arc := &p.Arcs[a]
+			p.ranges[a] = bounds{arc.Low, arc.Low, arc.High}
+			if int(a) < len(marks) {
+				p.ranges[a].mark = min(max(marks[a], arc.Low), arc.High)
+			}
+			total -= p.ranges[a].mark
+		}
+		if p.leafPrice[leaf] = 0; total > 0 {
+			p.leafPrice[leaf] = 1
+		}
+		for a := first; a < end; a++ {
+			p.narrow(a)
+			p.add(&p.Arcs[a], p.Arcs[a].Low-p.Arcs[a].Flow)
+		}
+	}
+	for leaf, total := range p.totals {
+		p.Resize(int32(leaf), total)
+	}
+	for p.Balance() != nil {
+		if !p.raisePrices() {
+			return
+		}
+	}
+}
+
+func (p *placer) narrow(a int32) {
+	arc, r := &p.Arcs[a], p.ranges[a]
+	switch gain := p.leafPrice[arc.Leaf] - p.sitePrice[arc.Site]; {
+	case gain < 0:
+		arc.Low, arc.High = r.low, r.low
+	case gain == 0:
+		arc.Low, arc.High = r.low, r.mark
+	case gain == 1:
+		arc.Low, arc.High = r.mark, r.high
+	default:
+		arc.Low, arc.High = r.high, r.high
+	}
+}
+
+// raisePrices makes everything dearer from which the last search reached no room. It reports whether any price
+// would let flow out of there.
+func (p *placer) raisePrices() (wayOut bool) {
+	for site, distance := range p.distance {
+		if distance == unreached {
+			p.sitePrice[site]++
+		}
+	}
+	for leaf, v := range p.leaves {
+		leafBlocked := v.time != p.clock
+		if leafBlocked {
+			p.leafPrice[leaf]++
+		}
+		for a := p.first[leaf]; a < p.first[leaf+1]; a++ {
+			if arc := &p.Arcs[a]; leafBlocked != (p.distance[arc.Site] == unreached) {
+				p.narrow(a)
+				wayOut = wayOut || leafBlocked && arc.Flow < p.ranges[a].high || !leafBlocked && arc.Flow > p.ranges[a].low
+			}
+		}
+	}
+	return wayOut
+}

@@ -1,0 +1,217 @@
+package globalqueue
+
+import (
+	"math"
+	"slices"
+
+	"fedq/globalqueue/internal/fill"
+)
+
+// stockRules divides one resource of one sub-cluster as Hadoop's preemption does.
+type stockRules struct {
+	size    float64
+	balance bool
+	// By node; a parent has its leaves' sums.
+	used, demand []float64
+	// preemptable starts as what is not protected, and becomes the part of that above the guarantee.
+	preemptable []float64
+}
+
+func (s *stockRules) rootIdeal() float64 { return s.size }
+
+// capLeaves lets a leaf keep what it has borrowed or climb to its guarantee, and win more only when balancing.
+func (s *stockRules) capLeaves(offers *fill.Tree) {
+	for _, node := range offers.Leaves {
+		if n := &offers.Nodes[node]; !s.balance {
+			n.High = fill.Clamp(max(s.used[node], n.Weight), 0, n.High)
+		}
+	}
+}
+
+// initialIdeals gives each queue its usage, less what it holds above its guarantee and could lose.
+func (s *stockRules) initialIdeals(offers *fill.Tree) {
+	start := func(node int32) {
+		n := &offers.Nodes[node]
+		s.preemptable[node] = fill.Clamp(s.used[node]-n.Weight, 0, s.preemptable[node])
+		n.Low = s.used[node] - s.preemptable[node]
+		n.High = fill.Clamp(s.demand[node], n.Low, n.High)
+	}
+	for _, node := range offers.Leaves {
+		start(node)
+	}
+	for _, b := range slices.Backward(offers.Branches) {
+		s.used[b.Node], s.demand[b.Node], s.preemptable[b.Node] = 0, 0, 0
+		for child := b.First; child < b.End; child++ {
+			s.used[b.Node] += s.used[child]
+			s.demand[b.Node] += s.demand[child]
+			s.preemptable[b.Node] += s.preemptable[child]
+		}
+		start(b.Node)
+	}
+}
+
+func (s *stockRules) accept(offers *fill.Tree, amount float64) {
+	offers.Offer(amount, offers.AllBranches())
+}
+
+// stockSite is one sub-cluster, planned alone.
+type stockSite[V vector] struct {
+	*partition
+	site           int32
+	capacity, idle V
+	// part is the sub-cluster's fraction of the federation, by resource, which scales every share.
+	part   []float64
+	cells  []stockCell[V]
+	queues []int32
+}
+
+type stockCell[V vector] struct {
+	holding[V]
+	ideal  V
+	target int32
+}
+
+func planStock[V vector](p *partition) {
+	spanner := p.spanner()
+	s := stockSite[V]{partition: p, part: make([]float64, len(p.counted))}
+	for i := 0; i < len(p.cells); {
+		s.site = p.cells[i].site
+		end := i + 1
+		for end < len(p.cells) && p.cells[end].site == s.site {
+			end++
+		}
+		s.capacity, s.cells, s.queues = capacityOf[V](p, s.site), slices.Grow(s.cells[:0], end-i), slices.Grow(s.queues[:0], end-i)
+		pool := s.capacity
+		for s.idle = s.capacity; i < end; i++ {
+			h, takesPart := readCell[V](p, i)
+			if s.idle = minus(s.idle, h.used); takesPart {
+				s.cells, s.queues = append(s.cells, stockCell[V]{holding: h, target: int32(i)}), append(s.queues, p.cells[i].queue)
+			} else {
+				pool = beyond(pool, h.floor)
+			}
+		}
+		s.findIdeals(spanner.Span(s.queues), pool)
+		s.writeTargets()
+	}
+}
+
+// findIdeals divides each resource on its own. Hadoop's offers are per resource too; what its whole-vector
+// comparisons add to that is accident.
+func (s *stockSite[V]) findIdeals(offers *fill.Tree, pool V) {
+	nodes := len(offers.Nodes)
+	rules := stockRules{
+		balance: s.settings.BalanceSurplus,
+		used:    make([]float64, nodes), demand: make([]float64, nodes), preemptable: make([]float64, nodes),
+	}
+	for r := range s.counted {
+		part := float64(s.capacity[r]) / max(s.size[r], 1)
+		rules.size, s.part[r] = float64(pool[r]), part
+		for i, node := range offers.Leaves {
+			c := &s.cells[i]
+			rules.used[node], rules.demand[node] = float64(c.used[r]), float64(c.demand[r])
+			rules.preemptable[node] = float64(c.used[r] - c.floor[r])
+		}
+		guarantee, maximum := s.guarantee[r], s.maximum[r]
+		divideCapacity(offers,
+			func(q int32) float64 { return guarantee[q] * part }, func(q int32) float64 { return maximum[q] * part }, &rules)
+		for i, node := range offers.Leaves {
+			s.cells[i].ideal[r] = min(whole(offers.Nodes[node].Offer), s.cells[i].demand[r])
+		}
+	}
+}
+
+// local returns a queue's guarantee or maximum in this sub-cluster, times a factor.
+func (s *stockSite[V]) local(table [][]float64, q int32, factor float64) (v V) {
+	for r, part := range s.part {
+		v[r] = whole(table[r][q] * part * factor)
+	}
+	return v
+}
+
+func (s *stockSite[V]) writeTargets() {
+	var excess, forGuarantees, forAll V
+	for i := range s.cells {
+		c := &s.cells[i]
+		t := &s.targets[c.target]
+		t.Ideal, excess = fromVector(c.ideal, s.counted), plus(excess, beyond(c.used, c.ideal))
+		if fits(c.ideal, c.running) {
+			continue
+		}
+		claim := lesser(c.ideal, s.local(s.guarantee, s.queues[i], 1))
+		if !fits(claim, c.running) {
+			t.GuaranteeClaim = fromVector(claim, s.counted)
+		}
+		if claim != c.ideal {
+			t.SurplusClaim = t.Ideal
+		}
+		forGuarantees, forAll = plus(forGuarantees, beyond(claim, c.used)), plus(forAll, beyond(c.ideal, c.used))
+	}
+	reason := ForMaximum
+	if !isZero(forGuarantees) && !fits(forGuarantees, s.idle) {
+		reason = ForGuarantee
+	} else if !isZero(forAll) && !fits(forAll, s.idle) {
+		reason = ForSurplus
+	}
+	scale := s.scaleToBudget(excess)
+	for i := range s.cells {
+		c, q := &s.cells[i], s.queues[i]
+		take := beyond(c.used, greater(c.ideal, c.floor))
+		if isZero(take) || !s.above(c.used, s.local(s.guarantee, q, 1+s.settings.MaxIgnoredOverCapacity)) {
+			continue
+		}
+		if take = s.damped(take, scale); !isZero(take) {
+			t := &s.targets[c.target]
+			t.Preempt, t.Reason = fromVector(take, s.counted), reason
+			if reason == ForSurplus && !fits(c.used, s.local(s.maximum, q, 1)) {
+				t.Reason = ForMaximum
+			}
+		}
+	}
+}
+
+// scaleToBudget returns the fraction of the excess that fits in one round. The budget is a part of the whole
+// sub-cluster, with all its partitions.
+func (s *stockSite[V]) scaleToBudget(excess V) float64 {
+	subCluster := s.subClusters[s.site]
+	everything := subCluster.Capacity
+	for _, size := range subCluster.Partitions {
+		everything = everything.Add(size)
+	}
+	size, needed := toVector[V](&everything, s.counted), 0.0
+	for r := range s.counted {
+		if size[r] > 0 {
+			needed = max(needed, float64(excess[r])/float64(size[r]))
+		}
+	}
+	if needed <= s.settings.TotalPreemptionPerRound {
+		return 1
+	}
+	return s.settings.TotalPreemptionPerRound / needed
+}
+
+func (s *stockSite[V]) damped(take V, scale float64) V {
+	for r := range s.counted {
+		amount := float64(whole(float64(take[r])*scale)) * s.settings.NaturalTerminationFactor
+		if take[r] = wholeUp(amount); s.settings.Calculator == MemoryCalculator {
+			take[r] = int64(math.Round(amount))
+		}
+	}
+	return take
+}
+
+// above compares as Hadoop's calculators do: by the shares of the sub-cluster, the largest first.
+func (s *stockSite[V]) above(a, b V) bool {
+	if len(a) == 1 {
+		return a[0] > b[0]
+	}
+	var buffers [2][MaxResources]float64
+	sharesOfA, sharesOfB := buffers[0][:0], buffers[1][:0]
+	for r := range s.counted {
+		if size := float64(s.capacity[r]); size > 0 {
+			sharesOfA, sharesOfB = append(sharesOfA, -float64(a[r])/size), append(sharesOfB, -float64(b[r])/size)
+		}
+	}
+	slices.Sort(sharesOfA)
+	slices.Sort(sharesOfB)
+	return slices.Compare(sharesOfA, sharesOfB) < 0
+}

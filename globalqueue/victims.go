@@ -1,0 +1,188 @@
+package globalqueue
+
+import (
+	"cmp"
+	"slices"
+)
+
+// findVictims decides how much of each excess is due, the most urgent reason first.
+func (l *ledger[V]) findVictims() {
+	over := l.overMaxima()
+	for s := range int32(len(l.sites)) {
+		l.makeRoom(s, ForGuarantee, over)
+	}
+	if over != nil {
+		l.enforceMaxima(over)
+	}
+	for s := range int32(len(l.sites)) {
+		if l.settings.BalanceSurplus {
+			l.makeRoom(s, ForSurplus, over)
+		}
+	}
+}
+
+// makeRoom preempts what a site's claims of one kind need beyond its idle room and what is due already.
+func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
+	site := &l.sites[s]
+	var need, claimed, available, largestNext V
+	var victims []int32
+	stuck := false
+	for _, i := range l.bySite.Of(s) {
+		e := &l.entries[i]
+		claim, lower := e.guaranteeClaim, e.running
+		if reason == ForSurplus {
+			claim, lower = e.surplusClaim, e.guaranteeClaim
+		}
+		need, claimed = minus(plus(need, beyond(claim, e.used)), e.preempt), plus(claimed, minus(claim, lower))
+		if claim != lower && l.scattered(e) {
+			stuck, largestNext = true, greater(largestNext, e.next)
+		}
+		if !fits(e.used, e.ideal) {
+			victims, available = append(victims, i), plus(available, e.excess())
+		}
+	}
+	if need = lesser(beyond(need, site.idle), available); isZero(claimed) {
+		return
+	}
+	// Where every shortfall is claimed, need differs from the whole excess only by rounding.
+	all := need == available || !isZero(need) && !site.partial && (reason == ForSurplus || l.onlyGuarantees(s))
+	if !all {
+		l.rank(victims, over)
+	}
+	for _, i := range victims {
+		e := &l.entries[i]
+		due := l.takeable(e, reason)
+		// A container that is stuck needs room on one node, so the agent gets all the excess to choose from. The
+		// claims still bound what it takes.
+		if !all && (!stuck || !isZero(need) && fits(largestNext, e.largest)) {
+			due = partCovering(due, need)
+		}
+		l.preempt(e, due, reason, over)
+		need = beyond(need, due)
+	}
+}
+
+func (l *ledger[V]) onlyGuarantees(s int32) bool {
+	return !slices.ContainsFunc(l.bySite.Of(s), func(i int32) bool { return l.entries[i].surplusClaim != l.entries[i].guaranteeClaim })
+}
+
+// rank puts first the victims over a maximum, then those of the previous plan, whose notices are running, and
+// then those at the highest level.
+func (l *ledger[V]) rank(victims []int32, over []V) {
+	type ranked struct {
+		level        float64
+		class, entry int32
+	}
+	order := make([]ranked, len(victims))
+	for k, i := range victims {
+		e := &l.entries[i]
+		f := &l.leaves[e.leaf]
+		order[k] = ranked{level: l.level(f.used, f.queue), entry: i}
+		if over != nil && !isZero(l.mostOver(f.queue, over)) {
+			order[k].class += 2
+		}
+		if e.before != nil && !e.before.Preempt.IsZero() {
+			order[k].class++
+		}
+	}
+	slices.SortFunc(order, func(a, b ranked) int {
+		switch {
+		case a.class != b.class:
+			return cmp.Compare(b.class, a.class)
+		case a.level != b.level:
+			return cmp.Compare(b.level, a.level)
+		}
+		return cmp.Compare(a.entry, b.entry)
+	})
+	for k, r := range order {
+		victims[k] = r.entry
+	}
+}
+
+// takeable is the part of a cell's excess that its leaf can lose now: make before break.
+func (l *ledger[V]) takeable(e *entry[V], reason Reason) V {
+	spare := l.leaves[e.leaf].spare
+	// A guarantee may cost a victim a container that is only partly spare; mere surplus may not.
+	if reason == ForSurplus && !isZero(e.largest) && !fits(minus(e.used, e.preempt), spare) {
+		spare = plus(times(e.largest, containersIn(spare, e.largest)), minus(e.loss(), e.preempt))
+	}
+	return partWithin(e.excess(), spare)
+}
+
+// loss is what a cell may really lose, since its last container can cross the line.
+func (e *entry[V]) loss() V { return roundedUp(e.preempt, e.largest, e.used) }
+
+func (l *ledger[V]) preempt(e *entry[V], due V, reason Reason, over []V) {
+	if isZero(due) {
+		return
+	}
+	if isZero(e.preempt) {
+		l.targets[e.target].Reason = reason
+	}
+	f, before := &l.leaves[e.leaf], e.loss()
+	e.preempt = plus(e.preempt, due)
+	f.spare = beyond(f.spare, minus(e.loss(), before))
+	for q := f.queue; over != nil && q != root; q = l.tree.parent[q] {
+		over[q] = beyond(over[q], due)
+	}
+}
+
+// overMaxima returns how far each queue is over its maximum, counting what its leaves have claimed, or nil if
+// none is.
+func (l *ledger[V]) overMaxima() (over []V) {
+	if !slices.ContainsFunc(l.leaves, func(f leaf[V]) bool { return l.capped(f.queue) }) {
+		return nil
+	}
+	over = make([]V, l.tree.size())
+	total, cells := make([]V, l.tree.size()), make([]int64, l.tree.size())
+	for i := range l.entries {
+		e := &l.entries[i]
+		q := l.leaves[e.leaf].queue
+		over[q], total[q] = plus(over[q], greater(e.used, e.surplusClaim)), plus(total[q], e.ideal)
+		cells[q]++
+	}
+	for q := l.tree.size() - 1; q > root; q-- {
+		parent := l.tree.parent[q]
+		if parent == none {
+			continue
+		}
+		over[parent], total[parent] = plus(over[parent], over[q]), plus(total[parent], total[q])
+		cells[parent] += cells[q]
+		limit := l.amounts(l.maximum, q)
+		for r := range l.counted {
+			switch {
+			case l.maximum[r][q] >= l.maximum[r][parent]:
+				limit[r] = over[q][r]
+			case limit[r]-total[q][r] <= cells[q]: // at its maximum, but for rounding
+				limit[r] = total[q][r]
+			}
+		}
+		over[q] = beyond(over[q], limit)
+	}
+	return over
+}
+
+func (l *ledger[V]) mostOver(q int32, over []V) (most V) {
+	for ; q != root; q = l.tree.parent[q] {
+		most = greater(most, over[q])
+	}
+	return most
+}
+
+// enforceMaxima lists the excess over maxima. An agent acts on it only for a claim, so every cell that waits
+// beside such an excess gets one.
+func (l *ledger[V]) enforceMaxima(over []V) {
+	listed := make([]bool, len(l.sites))
+	for i := range l.entries {
+		if e := &l.entries[i]; !fits(e.used, e.ideal) {
+			due := partCovering(l.takeable(e, ForMaximum), l.mostOver(l.leaves[e.leaf].queue, over))
+			l.preempt(e, due, ForMaximum, over)
+			listed[e.site] = listed[e.site] || l.targets[e.target].Reason == ForMaximum
+		}
+	}
+	for i := range l.entries {
+		if e := &l.entries[i]; listed[e.site] && !l.settings.BalanceSurplus {
+			e.surplusClaim = plus(e.surplusClaim, e.grant(e.surplusClaim, e.ideal))
+		}
+	}
+}
