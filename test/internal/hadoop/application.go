@@ -22,6 +22,8 @@ type Load struct {
 	// Hosts are preferred or, with StrictHosts, required. A node's name is its entry in Cluster.NodeIDs.
 	Hosts       []string
 	StrictHosts bool
+	// Unplaceable adds a placement constraint that no node meets.
+	Unplaceable bool
 	// MasterMB gives the application a master container of this size. Without it the master is unmanaged.
 	MasterMB int
 	// TaskTime makes each container finish after so long, and not be asked for again.

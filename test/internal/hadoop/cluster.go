@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"fedq/test/internal/cluster"
 )
 
 // Versions lists the Hadoop releases that fedq supports, oldest first.
@@ -151,13 +153,13 @@ func (c *Cluster) addRM(t testing.TB, id string) {
 	key := func(service string) string { return "yarn.resourcemanager." + service + suffix }
 	for _, service := range []string{"address", "scheduler.address", "resource-tracker.address", "admin.address",
 		"webapp.address", "webapp.https.address"} {
-		c.site[key(service)] = FreeAddress(t)
+		c.site[key(service)] = cluster.FreeAddress(t)
 	}
 	url := "http://" + c.site[key("webapp.address")]
 	if c.options.Site["yarn.http.policy"] == "HTTPS_ONLY" {
 		url = "https://" + c.site[key("webapp.https.address")]
 	}
-	c.RMs = append(c.RMs, &RM{URL: url, AgentAddress: FreeAddress(t), id: id, folder: filepath.Join(c.Folder, id)})
+	c.RMs = append(c.RMs, &RM{URL: url, AgentAddress: cluster.FreeAddress(t), id: id, folder: filepath.Join(c.Folder, id)})
 }
 
 func (c *Cluster) writeSite(t testing.TB, folder string, own map[string]string) {
@@ -268,7 +270,7 @@ func StartKDC(t testing.TB) *KDC {
 	Require(t)
 	folder := keptOnFailure(t)
 	process := startJVM(t, filepath.Join(folder, "kdc.log"), rigClasses(t)+":"+hadoopJars(t, Versions[1]), "fedq.rig.Kdc")
-	_, port, _ := strings.Cut(FreeAddress(t), ":")
+	_, port, _ := strings.Cut(cluster.FreeAddress(t), ":")
 	var started [2]string
 	must(t, process.call("start", struct{ Port, Folder string }{port, folder}, &started))
 	return &KDC{Realm: started[0], Config: started[1], folder: folder, jvm: process}

@@ -2,16 +2,12 @@ package hadoop
 
 import (
 	"encoding/xml"
-	"fmt"
 	"maps"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 )
 
@@ -38,6 +34,7 @@ func (c *Cluster) siteSettings() map[string]string {
 		"yarn.scheduler.maximum-allocation-mb":                                          "65536",
 		"yarn.cluster.max-application-priority":                                         "10",
 		"yarn.client.application-client-protocol.poll-interval-ms":                      "50",
+		"yarn.resourcemanager.placement-constraints.handler":                            "scheduler",
 		"yarn.node-labels.enabled":                                                      "true",
 		"yarn.node-labels.fs-store.root-dir":                                            "file://" + c.Folder + "/labels",
 		"yarn.nodemanager.hostname":                                                     "127.0.0.1",
@@ -120,24 +117,4 @@ func writeSettings(t testing.TB, path, prefix string, settings map[string]string
 	text, err := xml.MarshalIndent(file, "", "  ")
 	must(t, err)
 	must(t, os.WriteFile(path, text, 0o644))
-}
-
-var takenPorts sync.Map
-
-// FreeAddress returns a loopback address for a server that must be told its port. The port is below the range
-// that the kernel hands out, so that no other socket gets it by chance before that server starts.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	for range 1000 {
-		address := fmt.Sprintf("127.0.0.1:%d", 20000+rand.N(12000))
-		if _, taken := takenPorts.LoadOrStore(address, true); taken {
-			continue
-		}
-		if listener, err := net.Listen("tcp", address); err == nil {
-			must(t, listener.Close())
-			return address
-		}
-	}
-	t.Fatal("no free port")
-	return ""
 }

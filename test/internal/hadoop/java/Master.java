@@ -14,9 +14,15 @@ import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
+import org.apache.hadoop.yarn.api.records.ExecutionTypeRequest;
+import org.apache.hadoop.yarn.api.records.NodeAttributeOpCode;
 import org.apache.hadoop.yarn.api.records.PreemptionContainer;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.api.records.ResourceSizing;
+import org.apache.hadoop.yarn.api.records.SchedulingRequest;
+import org.apache.hadoop.yarn.api.resource.PlacementConstraint;
+import org.apache.hadoop.yarn.api.resource.PlacementConstraints;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.api.NMClient;
@@ -53,9 +59,21 @@ final class Master {
     nodes.init(conf);
     nodes.start();
     manager.registerApplicationMaster("localhost", 0, "");
+    if (spec.get("Unplaceable").asBoolean()) {
+      askForTheImpossible();
+    }
     synchronized (this) {
       status.put("Registered", true);
     }
+  }
+
+  private void askForTheImpossible() {
+    PlacementConstraint nowhere = PlacementConstraints.targetNodeAttribute(PlacementConstraints.NODE,
+        NodeAttributeOpCode.EQ, PlacementConstraints.PlacementTargets.nodeAttribute("colour", "none")).build();
+    manager.addSchedulingRequests(List.of(SchedulingRequest.newBuilder().priority(Priority.newInstance(1))
+        .executionType(ExecutionTypeRequest.newInstance()).placementConstraintExpression(nowhere)
+        .resourceSizing(ResourceSizing.newInstance(wanted, size())).build()));
+    wanted = 0;
   }
 
   void want(int containers) {
@@ -99,13 +117,17 @@ final class Master {
     }
   }
 
-  private ContainerRequest request() throws Exception {
+  private Resource size() {
     Resource size = Resource.newInstance(spec.get("MemoryMB").asLong(), spec.get("VCores").asInt());
     if (spec.get("GPUs").asInt() > 0) {
       size.setResourceValue("yarn.io/gpu", spec.get("GPUs").asInt());
     }
+    return size;
+  }
+
+  private ContainerRequest request() throws Exception {
     String label = spec.get("Label").asText();
-    return new ContainerRequest(size, Console.JSON.treeToValue(spec.get("Hosts"), String[].class), null,
+    return new ContainerRequest(size(), Console.JSON.treeToValue(spec.get("Hosts"), String[].class), null,
         Priority.newInstance(1), !spec.get("StrictHosts").asBoolean(), label.isEmpty() ? null : label);
   }
 

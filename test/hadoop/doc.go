@@ -1,0 +1,2 @@
+// Package hadoop tests fedq against real ResourceManagers, NodeManagers and applications.
+package hadoop
