@@ -24,7 +24,15 @@ import (
 
 // rpcRoles says who may call what. A method that is not here is denied to all.
 var rpcRoles = sync.OnceValue(func() map[string][]Role {
-	roles := map[string][]Role{api.AgentService_Connect_FullMethodName: {RoleAgent}}
+	readers, everyone := []Role{RoleAdmin, RoleViewer, RolePlanner}, []Role{RoleAdmin, RoleViewer, RolePlanner, RoleAgent}
+	roles := map[string][]Role{
+		api.AgentService_Connect_FullMethodName:                          {RoleAgent},
+		"/grpc.health.v1.Health/Check":                                   everyone,
+		"/grpc.health.v1.Health/List":                                    everyone,
+		"/grpc.health.v1.Health/Watch":                                   everyone,
+		"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      readers,
+		"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": readers,
+	}
 	for _, service := range []protoreflect.ServiceDescriptor{
 		api.File_federation_api_admin_proto.Services().ByName("AdminService"),
 		api.File_federation_api_operator_proto.Services().ByName("OperatorService"),
@@ -35,7 +43,7 @@ var rpcRoles = sync.OnceValue(func() map[string][]Role {
 			roles[name] = []Role{RoleAdmin}
 			options, _ := method.Options().(*descriptorpb.MethodOptions)
 			if options.GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS {
-				roles[name] = []Role{RoleAdmin, RoleViewer, RolePlanner}
+				roles[name] = readers
 			}
 		}
 	}

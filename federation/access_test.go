@@ -14,8 +14,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health"
-	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/interop/grpc_testing"
 	"google.golang.org/grpc/status"
 
 	"fedq/federation/api"
@@ -65,7 +64,7 @@ func TestGuardRefusesUnlistedMethodsAndLargeMessages(t *testing.T) {
 	guard, _ := newGuard(Security{}, nil)
 	server := grpc.NewServer(guard.serverOptions()...)
 	api.RegisterAdminServiceServer(server, echoingAdmin{})
-	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	grpc_testing.RegisterTestServiceServer(server, grpc_testing.UnimplementedTestServiceServer{})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +84,7 @@ func TestGuardRefusesUnlistedMethodsAndLargeMessages(t *testing.T) {
 	if _, err := admin.ApplyConfig(t.Context(), &api.ApplyConfigRequest{File: make([]byte, maxRequestBytes)}); status.Code(err) != codes.ResourceExhausted {
 		t.Errorf("a large message gave %v", err)
 	}
-	if _, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), nil); status.Code(err) != codes.PermissionDenied {
+	if _, err := grpc_testing.NewTestServiceClient(conn).EmptyCall(t.Context(), nil); status.Code(err) != codes.PermissionDenied {
 		t.Errorf("an unlisted call gave %v", err)
 	}
 	fillQuota(t, guard.quotas, "anonymous@127.0.0.1")

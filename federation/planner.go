@@ -157,6 +157,7 @@ func (p *Planner) serveGRPC(guard *guard) {
 	p.health = health.NewServer()
 	api.RegisterAgentServiceServer(p.server, &agentService{planner: p})
 	api.RegisterAdminServiceServer(p.server, newAdminService(p))
+	api.RegisterOperatorServiceServer(p.server, newOperatorService(p))
 	grpc_health_v1.RegisterHealthServer(p.server, p.health)
 	reflection.Register(p.server)
 	p.setTerm(nil)

@@ -26,11 +26,12 @@ const (
 	MaxCommandSize = 512 << 10
 	// DefaultElectionTimeout replaces a dead leader in about one and a half seconds.
 	DefaultElectionTimeout = 750 * time.Millisecond
+	// DefaultSnapshotEntries keeps the log to a few hundred entries.
+	DefaultSnapshotEntries = 256
 
-	defaultSnapshotEntries = 256
-	appendBatch            = 16
-	probeTimeout           = 2 * time.Second
-	exchangeTimeout        = 10 * time.Second
+	appendBatch     = 16
+	probeTimeout    = 2 * time.Second
+	exchangeTimeout = 10 * time.Second
 )
 
 var (
@@ -88,7 +89,7 @@ type Node struct {
 func Start(options Options, machine raft.FSM) (*Node, error) {
 	options.Advertise = cmp.Or(options.Advertise, options.Listener.Addr().String())
 	options.ElectionTimeout = cmp.Or(options.ElectionTimeout, DefaultElectionTimeout)
-	options.SnapshotEntries = cmp.Or(options.SnapshotEntries, defaultSnapshotEntries)
+	options.SnapshotEntries = cmp.Or(options.SnapshotEntries, DefaultSnapshotEntries)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	node := &Node{options: options, termBegun: make(chan struct{})}
 	node.life, node.end = context.WithCancel(context.Background())

@@ -1,0 +1,76 @@
+package federation
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"fedq/federation/api"
+	"fedq/raftnode"
+)
+
+// operatorService looks after the planners themselves.
+type operatorService struct {
+	api.UnimplementedOperatorServiceServer
+	planner *Planner
+	// backups holds a token while a backup is under way, since each costs a copy of the store on disk.
+	backups chan struct{}
+}
+
+func newOperatorService(planner *Planner) api.OperatorServiceServer {
+	return &operatorService{planner: planner, backups: make(chan struct{}, 1)}
+}
+
+func (s *operatorService) ListPlanners(ctx context.Context, request *api.ListPlannersRequest) (*api.PlannerList, error) {
+	if !request.GetLocal() {
+		if _, err := s.planner.leading(ctx); err != nil {
+			return nil, err
+		}
+	}
+	list := &api.PlannerList{}
+	for _, health := range s.planner.node.Survey(ctx) {
+		planner := plannerMessage(health.Member)
+		planner.Role, planner.CaughtUp = string(health.Status.Role), health.CaughtUp
+		planner.Term, planner.CommitIndex = health.Status.Term, health.Status.CommitIndex
+		if health.Err != nil {
+			planner.Fault = health.Err.Error()
+		}
+		list.Planners = append(list.Planners, planner)
+	}
+	return list, nil
+}
+
+func (s *operatorService) AddPlanner(ctx context.Context, request *api.AddPlannerRequest) (*api.Planner, error) {
+	return s.answer(s.planner.node.Add(ctx, request.GetAddress(), s.audit(ctx, "add-planner", request.GetWhy())))
+}
+
+func (s *operatorService) RemovePlanner(ctx context.Context, request *api.RemovePlannerRequest) (*api.Planner, error) {
+	return s.answer(s.planner.node.Remove(ctx, request.GetPlanner(), s.audit(ctx, "remove-planner", request.GetWhy())))
+}
+
+func (s *operatorService) TransferLeadership(ctx context.Context, request *api.TransferLeadershipRequest) (*api.Planner, error) {
+	return s.answer(s.planner.node.Transfer(ctx, request.GetPlanner(), s.audit(ctx, "transfer-leadership", request.GetWhy())))
+}
+
+func (s *operatorService) audit(ctx context.Context, action, why string) raftnode.Approve {
+	return func(member raftnode.Member) error { return s.planner.audit(ctx, action, member.Address, why) }
+}
+
+func (s *operatorService) answer(member raftnode.Member, err error) (*api.Planner, error) {
+	switch _, isStatus := status.FromError(err); {
+	case err == nil:
+		return plannerMessage(member), nil
+	case isStatus:
+		return nil, err
+	case errors.Is(err, raftnode.ErrNotLeader), errors.Is(err, raftnode.ErrUnknownOutcome):
+		return nil, s.planner.statusOf(err)
+	default:
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+}
+
+func plannerMessage(member raftnode.Member) *api.Planner {
+	return &api.Planner{Id: member.ID, Address: member.Address, Voter: member.Voter}
+}
