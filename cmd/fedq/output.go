@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -51,10 +53,22 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	// The encoder leaves some characters that a terminal obeys. They can only be inside strings.
+	safe := bufio.NewWriter(w)
+	for _, r := range string(text) + "\n" {
+		if r == '\n' || unicode.IsGraphic(r) {
+			safe.WriteRune(r) //nolint:errcheck // Flush reports it.
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(safe, `\u%04x`, unit)
+		}
+	}
+	return safe.Flush()
 }
 
 // table lines up columns. Its cells may hold any text.

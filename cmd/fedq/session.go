@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -72,7 +73,7 @@ func (s *session) print(answer proto.Message, forPeople func(w *page)) error {
 
 // changed reports the outcome of a call that changes the federation.
 func (s *session) changed(change *api.Change, err error, outcome string) error {
-	if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.Unavailable {
+	if outcomeUnknown(err) {
 		return fmt.Errorf("%w; fedq audit tells whether the change was made", plainError(err))
 	}
 	if err != nil {
@@ -81,18 +82,33 @@ func (s *session) changed(change *api.Change, err error, outcome string) error {
 	return s.print(change, func(w *page) { w.line("%s", outcome) })
 }
 
+// outcomeUnknown reports whether a call that failed may have reached the leader.
+func outcomeUnknown(err error) bool {
+	failure := status.Convert(err)
+	refused := len(failure.Details()) > 0 || connectionError.MatchString(failure.Message())
+	return failure.Code() == codes.DeadlineExceeded || failure.Code() == codes.Unavailable && !refused
+}
+
+// gRPC gives the cause of a failed connection only inside its message.
+var connectionError = regexp.MustCompile(`connection error: desc = "(?:transport: )?(?:Error while dialing: )?(.*)"`)
+
 // plainError takes gRPC's own words out of an error.
 func plainError(err error) error {
-	var failed interface {
+	failed, isStatus := errors.AsType[interface {
 		error
 		GRPCStatus() *status.Status
-	}
-	if !errors.As(err, &failed) {
+	}](err)
+	if !isStatus {
 		return err
 	}
 	cause := failed.GRPCStatus().Message()
-	if failed.GRPCStatus().Code() == codes.DeadlineExceeded {
+	switch parts := connectionError.FindStringSubmatch(cause); {
+	case parts != nil:
+		cause = "cannot reach a planner (check --planner and the --tls flags): " + strings.ReplaceAll(parts[1], `\"`, `"`)
+	case failed.GRPCStatus().Code() == codes.DeadlineExceeded:
 		cause = "the planners did not answer in time"
+	case failed.GRPCStatus().Code() == codes.Canceled:
+		cause = "interrupted"
 	}
 	return errors.New(strings.Replace(err.Error(), failed.Error(), cause, 1))
 }
