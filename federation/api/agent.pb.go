@@ -1674,8 +1674,10 @@ type Settings struct {
 	KillsPerHour    int64 `protobuf:"varint,8,opt,name=kills_per_hour,json=killsPerHour,proto3" json:"kills_per_hour,omitempty"`
 	PreemptMasters  bool  `protobuf:"varint,9,opt,name=preempt_masters,json=preemptMasters,proto3" json:"preempt_masters,omitempty"`
 	LocalUserLimits bool  `protobuf:"varint,10,opt,name=local_user_limits,json=localUserLimits,proto3" json:"local_user_limits,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Without it, a surplus claim may take only from a queue that is over its maximum.
+	BalanceSurplus bool `protobuf:"varint,11,opt,name=balance_surplus,json=balanceSurplus,proto3" json:"balance_surplus,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -1774,6 +1776,13 @@ func (x *Settings) GetPreemptMasters() bool {
 func (x *Settings) GetLocalUserLimits() bool {
 	if x != nil {
 		return x.LocalUserLimits
+	}
+	return false
+}
+
+func (x *Settings) GetBalanceSurplus() bool {
+	if x != nil {
+		return x.BalanceSurplus
 	}
 	return false
 }
@@ -2116,7 +2125,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x06reason\x18\x06 \x01(\x0e2\x0f.fedq.v1.ReasonR\x06reason\x12;\n" +
 	"\x0fguarantee_claim\x18\a \x01(\v2\x12.fedq.v1.ResourcesR\x0eguaranteeClaim\x127\n" +
 	"\rsurplus_claim\x18\b \x01(\v2\x12.fedq.v1.ResourcesR\fsurplusClaim\x12 \n" +
-	"\vpreemptable\x18\t \x01(\bR\vpreemptable\"\xc5\x04\n" +
+	"\vpreemptable\x18\t \x01(\bR\vpreemptable\"\xee\x04\n" +
 	"\bSettings\x12\x1a\n" +
 	"\bdominant\x18\x01 \x01(\bR\bdominant\x12;\n" +
 	"\x1atotal_preemption_per_round\x18\x02 \x01(\x01R\x17totalPreemptionPerRound\x12J\n" +
@@ -2129,7 +2138,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x0ekills_per_hour\x18\b \x01(\x03R\fkillsPerHour\x12'\n" +
 	"\x0fpreempt_masters\x18\t \x01(\bR\x0epreemptMasters\x12*\n" +
 	"\x11local_user_limits\x18\n" +
-	" \x01(\bR\x0flocalUserLimits\"\xb0\x06\n" +
+	" \x01(\bR\x0flocalUserLimits\x12'\n" +
+	"\x0fbalance_surplus\x18\v \x01(\bR\x0ebalanceSurplus\"\xb0\x06\n" +
 	"\n" +
 	"Preemption\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +

@@ -46,6 +46,7 @@ func NewSettings(s globalqueue.Settings) *Settings {
 		WaitForTurnover:         durationpb.New(s.WaitForTurnover),
 		KillsPerHour:            int64(s.KillsPerHour),
 		PreemptMasters:          s.PreemptMasters,
+		BalanceSurplus:          s.BalanceSurplus,
 		LocalUserLimits:         s.UserLimits == globalqueue.LocalUserLimits,
 	}
 }
@@ -70,5 +71,6 @@ func (x *Settings) Value() globalqueue.Settings {
 	s.WaitForTurnover = x.GetWaitForTurnover().AsDuration()
 	s.KillsPerHour = int(x.GetKillsPerHour())
 	s.PreemptMasters = x.GetPreemptMasters()
+	s.BalanceSurplus = x.GetBalanceSurplus()
 	return s
 }
