@@ -214,8 +214,7 @@ func (f *federatedRules) fillPoint(offer offering, r *region, from, to float64) 
 	if atEnd <= 0 {
 		return to, false
 	}
-	point, _ = fill.Reach(overflow, from, to, atEnd, f.tolerance())
-	return point, true
+	return fill.Reach(overflow, fill.Sample{At: from, Value: overflow(from)}, fill.Sample{At: to, Value: atEnd}, f.tolerance()), true
 }
 
 // tolerance is how nearly full counts as full: well above the error of the sums, and far below one unit.

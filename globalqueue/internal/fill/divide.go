@@ -130,33 +130,3 @@ func relaxed(nodes []Node, amount, under, over float64) float64 {
 	}
 	return amount / slope
 }
-
-// Reach returns the point between from and to at which a rising function is at most 0 and within tolerance of
-// it. The function is overflow at to, which is positive. Where it jumps past 0, Reach returns both sides of the
-// jump; otherwise the two results are equal. The last call of the function is not always at the result.
-func Reach(function func(float64) float64, from, to, overflow, tolerance float64) (under, over float64) {
-	value := function(from)
-	if value >= -tolerance {
-		return from, from
-	}
-	// Secant steps through the last two points, aimed at the middle of what is accepted.
-	at, atValue, last, lastValue := from, value, to, overflow
-	for step := range maxSteps {
-		next := at - (atValue+tolerance/2)*(at-last)/(atValue-lastValue)
-		if !(next > from && next < to) || step > 8 && step%2 == 0 {
-			if next = from + (to-from)/2; !(next > from && next < to) {
-				break
-			}
-		}
-		last, lastValue, at, atValue = at, atValue, next, function(next)
-		switch {
-		case atValue > 0:
-			to = next
-		case atValue < -tolerance:
-			from = next
-		default:
-			return next, next
-		}
-	}
-	return from, to
-}
