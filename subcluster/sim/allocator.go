@@ -24,16 +24,6 @@ type group struct {
 	changed      []location
 }
 
-// named falls back to the default group.
-func (a *allocator) named(name string) *group {
-	for _, g := range a.groups {
-		if g.Name == name {
-			return g
-		}
-	}
-	return a.groups[0]
-}
-
 // groupOf matches a granted container to its group, by priority.
 func (a *allocator) groupOf(c *container) *group {
 	return a.groups[slices.IndexFunc(a.groups, func(g *group) bool { return g.Priority == c.request.priority })]
@@ -87,8 +77,8 @@ func (g *group) match(n *node, level locality) int {
 		return slices.IndexFunc(g.waiting, func(t *task) bool { return t.Host == n.ID })
 	case level == rackLocal && n.Rack != "" && g.counts[location{rack: n.Rack}] > 0:
 		return slices.IndexFunc(g.waiting, func(t *task) bool { return t.Rack == n.Rack && (!g.Strict || t.Host == "") })
-	case level == offSwitch:
-		return slices.IndexFunc(g.waiting, func(t *task) bool { return !g.Strict || t.Host == "" && t.Rack == "" })
+	case level == offSwitch && !g.Strict && len(g.waiting) > 0:
+		return 0
 	}
 	return -1
 }
@@ -117,7 +107,18 @@ func (a *allocator) release(c *container) {
 // releaseSurplus also hides the container's completion from the application.
 func (a *allocator) releaseSurplus(c *container) {
 	c.surplus = true
+	a.askAgain(c)
 	a.release(c)
+}
+
+// askAgain repeats the rows that the RM lowered when it granted a container, where a task still waits there.
+func (a *allocator) askAgain(c *container) {
+	g := a.groupOf(c)
+	for _, at := range []location{anywhere, {host: c.node.ID}, {rack: c.node.Rack}} {
+		if g.counts[at] > 0 {
+			g.change(at, 0)
+		}
+	}
 }
 
 func (a *allocator) hasNews() bool {

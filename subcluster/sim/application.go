@@ -105,10 +105,20 @@ func (job Job) validate() error {
 			return fmt.Errorf("group %q shares priority %d with another", group.Name, group.Priority)
 		}
 	}
-	if slices.ContainsFunc(job.Tasks, func(t Task) bool { return t.Duration <= 0 || t.Delay < 0 }) {
-		return errors.New("each task needs a positive duration, and no negative delay")
+	for _, t := range job.Tasks {
+		if t.Duration <= 0 || t.Delay < 0 {
+			return errors.New("each task needs a positive duration, and no negative delay")
+		}
+		if group := job.Groups[job.groupIndex(t.Group)]; group.Strict && t.Host == "" && t.Rack == "" {
+			return fmt.Errorf("group %q is strict, so each of its tasks needs a host or a rack", group.Name)
+		}
 	}
 	return nil
+}
+
+// groupIndex falls back to the default group.
+func (job Job) groupIndex(name string) int {
+	return max(slices.IndexFunc(job.Groups, func(g Group) bool { return g.Name == name }), 0)
 }
 
 // activate lets applications ask for their masters while the queue's limit allows. One always may.
@@ -169,7 +179,10 @@ func (a *Application) update(wanted ask) *request {
 	})
 	if !found {
 		share := a.rm.partition(wanted.partition).shares[a.queue.index]
-		a.requests = slices.Insert(a.requests, at, &request{application: a, share: share, priority: wanted.priority, size: wanted.size})
+		a.requests = slices.Insert(a.requests, at, &request{
+			application: a, share: share, priority: wanted.priority, size: wanted.size,
+			local: map[location]row{},
+		})
 	}
 	a.requests[at].setRow(wanted.at, wanted.row)
 	return a.requests[at]
@@ -223,11 +236,7 @@ func (a *Application) ended(c *container) {
 	case c.phase == subcluster.Unlaunched && slices.Contains(a.allocated, c):
 		// The master never saw this container, so the RM puts the request back itself.
 		a.allocated = without(a.allocated, c)
-		c.request.setCount(c.request.total.count + 1)
-		if !c.request.total.relax {
-			at := location{host: c.node.ID}
-			c.request.setRow(at, row{c.request.local[at].count + 1, true})
-		}
+		c.request.adjust(c.node, c.locality, 1)
 	default:
 		a.master.cutShort(c)
 		a.completed = append(a.completed, c)

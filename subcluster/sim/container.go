@@ -23,6 +23,7 @@ type container struct {
 	application *Application
 	request     *request
 	node        *node
+	locality    locality
 	phase       subcluster.Phase
 	created     time.Duration
 	slot        int // in application.containers

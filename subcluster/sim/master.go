@@ -92,7 +92,7 @@ func (m *master) offerTasks(from, to int) {
 }
 
 func (m *master) ready(t *task) {
-	t.group = m.named(t.Group)
+	t.group = m.groups[m.job.groupIndex(t.Group)]
 	t.group.want(t)
 	m.wake()
 }
@@ -115,7 +115,9 @@ func (m *master) heartbeat() {
 	m.retryIdle()
 	answer := m.poll(float64(m.done) / float64(len(m.tasks)))
 	for _, c := range answer.completed {
-		m.idle = without(m.idle, c)
+		if m.idle = without(m.idle, c); c.holding.fresh {
+			m.askAgain(c)
+		}
 		if t := m.lost[c]; t != nil {
 			delete(m.lost, c)
 			m.ready(t)
@@ -145,7 +147,10 @@ func (m *master) assignNew(c *container) {
 }
 
 func (m *master) launch(c *container, t *task) {
-	c.phase, c.task = subcluster.Running, t
+	if c.phase == subcluster.Unlaunched {
+		m.askAgain(c) // The task may not be the one that the RM granted it for.
+	}
+	c.phase, c.task, c.holding = subcluster.Running, t, holding{}
 	t.startedAt, t.saving = m.rm.now, false
 	m.rm.after(t.Duration-t.saved, func() {
 		if c.task == t && !t.saving {

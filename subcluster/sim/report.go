@@ -19,11 +19,7 @@ const (
 // Read returns the state at the current virtual time, without waiting.
 func (rm *RM) Read(context.Context) (subcluster.State, error) {
 	state := subcluster.State{Capacity: rm.capacity(), Queues: rm.localTree, Interval: rm.config.Heartbeat}
-	active := 0
-	for range rm.activeLeaves {
-		active++
-	}
-	state.Cells = make([]subcluster.Cell, 0, active)
+	state.Cells = make([]subcluster.Cell, 0, rm.countActiveLeaves())
 	for s := range rm.activeLeaves {
 		state.Cells = append(state.Cells, rm.cell(s))
 	}

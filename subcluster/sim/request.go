@@ -34,22 +34,19 @@ type request struct {
 	size         resources
 	total        row // the "*" row, which alone counts as pending
 	local        map[location]row
+	places       int // the rows of local that want anything
 	missed       int // offers turned down for locality
 	reservations []*container
 }
 
 func (r *request) setRow(at location, wanted row) {
-	switch {
-	case at == anywhere:
+	if at == anywhere {
 		r.total.relax = wanted.relax
 		r.setCount(wanted.count)
-	case wanted.count <= 0:
-		delete(r.local, at)
-	case r.local == nil:
-		r.local = map[location]row{at: wanted}
-	default:
-		r.local[at] = wanted
+		return
 	}
+	r.places += min(wanted.count, 1) - min(r.local[at].count, 1)
+	r.local[at] = wanted
 }
 
 func (r *request) setCount(count int) {
@@ -59,12 +56,6 @@ func (r *request) setCount(count int) {
 		s.waiting += count - r.total.count
 	}
 	r.total.count = count
-}
-
-func (r *request) decrement(at location) {
-	if wanted, listed := r.local[at]; listed {
-		r.setRow(at, row{wanted.count - 1, wanted.relax})
-	}
 }
 
 // locality says how close a container is to where it was wanted.
@@ -78,13 +69,14 @@ const (
 
 // accepts applies delay scheduling: a request settles for a farther node only after it has missed enough offers.
 func (r *request) accepts(n *node, nodes int) (locality, bool) {
-	if len(r.local) == 0 {
+	if r.places == 0 {
 		return offSwitch, r.total.relax
 	}
 	if r.local[location{host: n.ID}].count > 0 {
 		return nodeLocal, true
 	}
-	rack, wantsRack := r.local[location{rack: n.Rack}]
+	rack := r.local[location{rack: n.Rack}]
+	wantsRack := rack.count > 0
 	if !r.total.relax && (!wantsRack || !rack.relax) {
 		return offSwitch, false
 	}
@@ -92,18 +84,23 @@ func (r *request) accepts(n *node, nodes int) (locality, bool) {
 	if wantsRack {
 		return rackLocal, rack.relax && r.missed > min(nodeLocalityDelay, nodes)
 	}
-	spread := min(float64(len(r.local))/float64(nodes), 1)
+	spread := min(float64(r.places)/float64(nodes), 1)
 	return offSwitch, float64(r.missed) > min(float64(nodes), float64(r.total.count)*spread)
 }
 
-// served lowers the rows that a container at the given locality satisfies.
-func (r *request) served(n *node, level locality) {
+// adjust changes the rows that a container at the given locality satisfies.
+func (r *request) adjust(n *node, level locality, by int) {
+	change := func(at location) {
+		if wanted, listed := r.local[at]; listed {
+			r.setRow(at, row{max(wanted.count+by, 0), wanted.relax})
+		}
+	}
 	if level == nodeLocal {
-		r.decrement(location{host: n.ID})
+		change(location{host: n.ID})
 	}
 	if level != offSwitch {
-		r.decrement(location{rack: n.Rack})
+		change(location{rack: n.Rack})
 		r.missed = 0
 	}
-	r.setCount(r.total.count - 1)
+	r.setCount(r.total.count + by)
 }

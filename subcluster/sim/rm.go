@@ -119,7 +119,7 @@ func (rm *RM) Leased() bool { return rm.now < rm.leaseEnd }
 
 // Holdings lists the leaves that hold or want anything, by partition and path.
 func (rm *RM) Holdings() []Holding {
-	var holdings []Holding
+	holdings := make([]Holding, 0, rm.countActiveLeaves())
 	for s := range rm.activeLeaves {
 		holdings = append(holdings, Holding{s.key(), s.used.Sub(s.reserved), s.pending, s.waiting})
 	}
@@ -141,11 +141,19 @@ func (rm *RM) Held(path globalqueue.QueuePath) globalqueue.Resources {
 func (rm *RM) activeLeaves(yield func(*share) bool) {
 	for _, p := range rm.partitions {
 		for _, s := range p.shares {
-			if s.queue.leaf && (s.waiting > 0 || s.used.Memory > 0) && !yield(s) {
+			if (s.waiting > 0 || s.used.Memory > 0) && s.queue.leaf && !yield(s) {
 				return
 			}
 		}
 	}
+}
+
+func (rm *RM) countActiveLeaves() int {
+	count := 0
+	for range rm.activeLeaves {
+		count++
+	}
+	return count
 }
 
 // fits looks only at the resources that the RM's calculator counts.

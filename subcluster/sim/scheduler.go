@@ -136,8 +136,10 @@ func (rm *RM) place(r *request, n *node, level locality, headroom resources) boo
 }
 
 func (rm *RM) grant(r *request, n *node, level locality) {
-	r.served(n, level)
-	r.application.granted(rm.create(r, n, subcluster.Unlaunched))
+	r.adjust(n, level, -1)
+	c := rm.create(r, n, subcluster.Unlaunched)
+	c.locality = level
+	r.application.granted(c)
 }
 
 // withinUserLimit lets a user go one container past the limit, as the real scheduler does.

@@ -20,7 +20,7 @@ func (m *master) assignNewInSession(c *container) {
 	c.holding = holding{since: m.rm.now, fresh: true}
 	switch {
 	case m.reuse(c):
-	case len(m.groupOf(c).waiting) > 0:
+	case m.groupOf(c).closest(c.node) >= 0:
 		// More important tasks wait, but the RM will not grant this container again: keep it for its own task.
 		m.idle = append(m.idle, c)
 	default:
@@ -90,7 +90,7 @@ func (m *master) retryIdle() {
 	m.idle = slices.DeleteFunc(m.idle, func(c *container) bool { return c.gone || m.reuse(c) })
 	held := len(m.idle)
 	m.idle = slices.DeleteFunc(m.idle, func(c *container) bool {
-		if c.holding.fresh && len(m.groupOf(c).waiting) > 0 {
+		if c.holding.fresh && m.groupOf(c).closest(c.node) >= 0 {
 			return false
 		}
 		_, last := m.levels(c)

@@ -69,6 +69,7 @@ func (s *Scenario) checkRun() error {
 		require(rm.Heartbeat == 0 || rm.Heartbeat.value() >= 10*time.Millisecond && rm.Heartbeat.value() <= time.Minute,
 			"resource_manager: heartbeat", "must be from 10ms to 1m"),
 		within("resource_manager: assignments_per_heartbeat", rm.AssignmentsPerHeartbeat, 0, 100),
+		oneOf("resource_manager: maxima", rm.Maxima, "local", "global"),
 		oneOf("resource_manager: contracts", rm.Contracts, "negotiable", "strict"),
 	)
 }

@@ -29,7 +29,7 @@ func (s *Scenario) draw(seed uint64) (*workload, error) {
 	rm := s.ResourceManager
 	w := &workload{
 		config: s.config, stock: s.stockSettings(), subClusters: s.subClusters, jobs: slices.Clone(s.replayed),
-		warmUp: s.WarmUp.value(), measured: s.Duration.value(),
+		warmUp: s.WarmUp.value(), measured: s.Duration.value(), globalMaxima: rm.Maxima == "global",
 		rm: sim.Config{
 			Heartbeat: rm.Heartbeat.value(), AssignmentsPerHeartbeat: rm.AssignmentsPerHeartbeat,
 			StrictContracts: rm.Contracts == "strict", Limits: map[globalqueue.QueuePath]sim.Limits{},

@@ -20,9 +20,10 @@ type file struct {
 	Start       string   `json:"start"`
 
 	// The configuration has a reader of its own.
-	Config   string         `json:"config"`
-	Settings jsontext.Value `json:"settings"`
-	Queues   jsontext.Value `json:"queues"`
+	Config            string         `json:"config"`
+	CapacityScheduler []string       `json:"capacity_scheduler"`
+	Settings          jsontext.Value `json:"settings"`
+	Queues            jsontext.Value `json:"queues"`
 
 	Stock           stockSection `json:"stock"`
 	ResourceManager rmSection    `json:"resource_manager"`
@@ -44,6 +45,7 @@ type stockSection struct {
 type rmSection struct {
 	Heartbeat               duration                            `json:"heartbeat"`
 	AssignmentsPerHeartbeat int                                 `json:"assignments_per_heartbeat"`
+	Maxima                  string                              `json:"maxima"`
 	Contracts               string                              `json:"contracts"`
 	Limits                  map[globalqueue.QueuePath]limitsRow `json:"limits"`
 }

@@ -44,8 +44,12 @@ func newRun(ctx context.Context, w *workload, policy Policy) (*run, error) {
 			clusters[0].nodes = append(clusters[0].nodes, cluster.nodes...)
 		}
 	}
+	tree := w.config.Queues
+	if w.globalMaxima && policy == Federated {
+		tree = withoutMaxima(tree)
+	}
 	for _, cluster := range clusters {
-		if err := r.addMember(cluster); err != nil {
+		if err := r.addMember(cluster, tree); err != nil {
 			return nil, fmt.Errorf("sub-cluster %q: %w", cluster.id, err)
 		}
 	}
@@ -72,9 +76,20 @@ func newRun(ctx context.Context, w *workload, policy Policy) (*run, error) {
 	return r, nil
 }
 
-func (r *run) addMember(cluster subCluster) (err error) {
+func withoutMaxima(tree []globalqueue.Queue) []globalqueue.Queue {
+	tree = slices.Clone(tree)
+	for i, queue := range tree {
+		tree[i].Maximum, tree[i].Partitions = "", map[globalqueue.Partition]globalqueue.PartitionShare{}
+		for partition, share := range queue.Partitions {
+			tree[i].Partitions[partition] = globalqueue.PartitionShare{Capacity: share.Capacity}
+		}
+	}
+	return tree
+}
+
+func (r *run) addMember(cluster subCluster, tree []globalqueue.Queue) (err error) {
 	config := r.rm
-	config.Queues, config.Calculator, config.OnLoss = r.config.Queues, r.config.Settings.Calculator, r.meter.lost
+	config.Queues, config.Calculator, config.OnLoss = tree, r.config.Settings.Calculator, r.meter.lost
 	if _, config.Federation, err = r.shares(0); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"errors"
@@ -19,6 +18,7 @@ import (
 
 	"fedq/globalqueue"
 	"fedq/globalqueue/format"
+	"fedq/subcluster/yarn"
 )
 
 // The limits on a scenario, which keep a run within a few GB of memory.
@@ -144,18 +144,9 @@ func (s *Scenario) readConfig() error {
 		Settings jsontext.Value `json:"settings,omitzero"`
 		Queues   jsontext.Value `json:"queues,omitzero"`
 	}{s.Settings, s.Queues}
-	var named globalqueue.Config
-	if s.Config != "" {
-		if s.Queues != nil {
-			return errors.New("config: give either this or queues")
-		}
-		text, err := readFile(s.path(s.Config))
-		if err == nil {
-			named, err = parseAnyConfig(text)
-		}
-		if err != nil {
-			return fmt.Errorf("config: %q: %w", s.Config, err)
-		}
+	named, err := s.readNamedConfig()
+	if err != nil {
+		return err
 	}
 	if sections.Queues == nil {
 		// The settings are read on their own, with a tree that is then dropped.
@@ -178,11 +169,32 @@ func (s *Scenario) readConfig() error {
 	return nil
 }
 
-func parseAnyConfig(text []byte) (globalqueue.Config, error) {
-	if plain, err := format.Text(text); err == nil && bytes.HasPrefix(bytes.TrimSpace(plain), []byte("<")) {
-		return globalqueue.Config{}, errors.New("this is XML; convert it with fedq config import")
+// readNamedConfig reads the configuration that the scenario keeps in other files, if any.
+func (s *Scenario) readNamedConfig() (globalqueue.Config, error) {
+	var named globalqueue.Config
+	switch hasImport := len(s.CapacityScheduler) > 0; {
+	case s.Queues != nil && (s.Config != "" || hasImport) || s.Config != "" && hasImport:
+		return named, errors.New("give only one of queues, config and capacity_scheduler")
+	case s.Config != "":
+		text, err := readFile(s.path(s.Config))
+		if err == nil {
+			named, err = format.ParseConfig(text)
+		}
+		if err != nil {
+			return named, fmt.Errorf("config: %q: %w", s.Config, err)
+		}
+	case hasImport:
+		var paths []string
+		for _, name := range s.CapacityScheduler {
+			paths = append(paths, s.path(name))
+		}
+		imported, err := yarn.ImportConfig(paths...)
+		if err != nil {
+			return named, fmt.Errorf("capacity_scheduler: %w", err)
+		}
+		named.Queues, s.Notes = imported.Queues, append(s.Notes, imported.Notes...)
 	}
-	return format.ParseConfig(text)
+	return named, nil
 }
 
 func (s *Scenario) stockSettings() stockSettings {

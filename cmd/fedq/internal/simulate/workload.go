@@ -12,13 +12,14 @@ import (
 
 // workload is a scenario with every random choice made. Runs share it, and never change it.
 type workload struct {
-	config      globalqueue.Config
-	stock       stockSettings
-	rm          sim.Config // what all RMs have in common
-	subClusters []subCluster
-	jobs        []job
-	warmUp      time.Duration
-	measured    time.Duration
+	config       globalqueue.Config
+	stock        stockSettings
+	rm           sim.Config // what all RMs have in common
+	globalMaxima bool       // under fedq, the RMs have no maxima of their own
+	subClusters  []subCluster
+	jobs         []job
+	warmUp       time.Duration
+	measured     time.Duration
 }
 
 // stockSettings tune Hadoop's own preemption.

@@ -1,0 +1,86 @@
+package simulate
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestEqualSeedsGiveEqualResults(t *testing.T) {
+	for _, text := range []string{readSample(t, "site.yaml"), smallSkewed + "duration: 10m"} {
+		scenario := mustParse(t, text)
+		first := compare(t, scenario, 1, 1, Policies()...).Measures
+		if first[Federated].Notices == 0 {
+			t.Error("the scenario does not exercise the agent")
+		}
+		if diff := cmp.Diff(first, compare(t, scenario, 1, 1, Policies()...).Measures); diff != "" {
+			t.Errorf("one seed gave two results:\n%s", diff)
+		}
+		if diff := cmp.Diff(first[Stock], compare(t, scenario, 1, 1, Stock).Measures[Stock]); diff != "" {
+			t.Errorf("a policy's result depends on which others run:\n%s", diff)
+		}
+		if cmp.Equal(first[None], compare(t, scenario, 2, 1, None).Measures[None]) {
+			t.Error("two seeds gave one result")
+		}
+	}
+}
+
+// Queue a fills 10 GB with tasks of 100 s. Queue b asks at second 50 for 4 GB of its 5, for 10 s.
+func TestMeasuresOfARunWorkedByHand(t *testing.T) {
+	text := setup{
+		queues: shares("50", "50"), clusters: clusters(10, 1, "east"),
+		jobs: []string{wants("a", "east", 10, 1, "running: 10; duration: 100s"), wants("b", "east", 4, 1, "at: 50s; duration: 10s")},
+	}.text()
+	got := compare(t, mustParse(t, strings.Replace(text, "1h", "200s", 1)), 1, 1, None, Stock).Measures
+	const gb = 1024
+	// The request is sent at second 51, and served by the heartbeats that follow second 100.
+	want := Measures{
+		UnmetGuarantee: 4 * gb * 50, WorkDone: (10*100 + 4*10) * gb, Capacity: 10 * gb * 200, Utilization: (10*99 + 4*10) / 2000.0,
+		GuaranteeRecovery: Spread{1, 50, 50, 50, 50}, JobCompletion: Spread{2, 80.5, 61, 100, 100},
+		Queues: got[None].Queues,
+	}
+	if diff := cmp.Diff(want, got[None]); diff != "" {
+		t.Error(diff)
+	}
+	// Stock's round at second 51 sends notices, and the one at second 66 kills.
+	if m := got[Stock]; m.ContainersKilled != 4 || m.WorkLost != 4*66*gb || m.UnmetGuarantee != 4*16*gb || m.Queues["root.a"].ContainersKilled != 4 {
+		t.Errorf("stock: %+v", m)
+	}
+}
+
+func TestProgressRisesToTheEndAndCancellingStops(t *testing.T) {
+	scenario, last := mustLoad(t, "testdata/site.yaml"), 0.0
+	options := Options{Seed: 1, Seeds: 2, Policies: []Policy{None, Stock}, Progress: func(done float64) {
+		if done < last {
+			t.Errorf("progress fell from %v to %v", last, done)
+		}
+		last = done
+	}}
+	if _, err := Compare(t.Context(), scenario, options); err != nil || last < 0.999 {
+		t.Errorf("ended at %v with %v", last, err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	options.Progress = func(float64) { cancel() }
+	if _, err := Compare(ctx, scenario, options); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheReportIsSelfContainedAndKeepsTextAsText(t *testing.T) {
+	text := strings.Replace(readSample(t, "site.yaml"), "A nightly load", "<script>alert(1)</script>", 1)
+	var page strings.Builder
+	if err := compare(t, mustParse(t, text), 1, 1, Policies()...).WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	for _, unwanted := range []string{"<script", "src=", "href=", "url(", "NaN", "Inf", "ZgotmplZ"} {
+		if strings.Contains(page.String(), unwanted) {
+			t.Errorf("the report holds %q", unwanted)
+		}
+	}
+	if lines := strings.Count(page.String(), `<polyline class="federated"`); lines != 7 {
+		t.Errorf("%d lines for federated, want one in the legend and one in each of six plots", lines)
+	}
+}
