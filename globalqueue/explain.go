@@ -1,8 +1,206 @@
 package globalqueue
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
 
-// Explain says why a queue has what a federated plan gives it.
-func Explain(Snapshot, *Plan, QueuePath) (Explanation, error) {
-	return Explanation{}, errors.ErrUnsupported
+// ErrUnknownQueue means that neither the tree nor any sub-cluster has a queue.
+var ErrUnknownQueue = errors.New("no such queue")
+
+// Explain says why a queue has what a federated plan gives it, in the default partition and in any other where
+// it has a guarantee or a cell. It works from the plan's targets alone, so a stored plan will do. A cell that the
+// plan lacks has a zero target.
+func Explain(s Snapshot, plan *Plan, queue QueuePath) (Explanation, error) {
+	in, err := readSnapshot(s)
+	if err != nil {
+		return Explanation{}, err
+	}
+	q, known := in.tree.number[queue]
+	if !known {
+		return Explanation{}, fmt.Errorf("queue %q: %w", clip(queue), ErrUnknownQueue)
+	}
+	explanation := Explanation{Queue: queue}
+	sorted := &Plan{Targets: sortedTargets(plan)}
+	for i := range in.partitions {
+		p, err := in.partition(i)
+		if err != nil {
+			return Explanation{}, err
+		}
+		standing := newExplainer(p, sorted).standing(q)
+		if p.name == "" || !standing.Guaranteed.IsZero() || !standing.Demand.IsZero() || standing.Cells != nil {
+			explanation.Standings = append(explanation.Standings, standing)
+		}
+	}
+	return explanation, nil
+}
+
+// explainer is one partition of a snapshot beside its plan.
+type explainer struct {
+	*partition
+	plan          *Plan
+	shares        []QueueShare
+	sums          []figures // by queue
+	sites         []figures
+	inSite, owned [][]*explainedCell // by site, and by queue
+}
+
+type figures struct {
+	used, demand, ideal, preempt, inPlace Resources
+	cells                                 int64
+}
+
+func (f *figures) add(o *figures) {
+	f.used, f.demand, f.ideal = f.used.Add(o.used), f.demand.Add(o.demand), f.ideal.Add(o.ideal)
+	f.preempt, f.inPlace, f.cells = f.preempt.Add(o.preempt), f.inPlace.Add(o.inPlace), f.cells+o.cells
+}
+
+type explainedCell struct {
+	cellRef
+	figures
+	target             Target
+	running, protected Resources
+}
+
+func newExplainer(p *partition, plan *Plan) *explainer {
+	queues, sites := p.tree.size(), len(p.subClusters)
+	e := &explainer{
+		partition: p, plan: plan, shares: make([]QueueShare, queues), sums: make([]figures, queues), sites: make([]figures, sites),
+		inSite: make([][]*explainedCell, sites), owned: make([][]*explainedCell, queues),
+	}
+	p.listShares(e.shares)
+	counted, rest := p.settings.Calculator.Counted, plan.Targets
+	cells := make([]explainedCell, len(p.cells))
+	for i, ref := range p.cells {
+		c := &cells[i]
+		c.cellRef, c.target = ref, Target{SubCluster: p.subClusters[ref.site].ID, Queue: ref.Queue, Partition: p.name}
+		var found *Target
+		if found, rest = seek(rest, &c.target); found != nil {
+			c.target = *found
+		}
+		c.used, c.running, c.protected = counted(ref.Used), counted(ref.Used.Sub(ref.Reserved)), counted(ref.Protected)
+		if p.tree.disabled[ref.queue] || !p.tree.leaf[ref.queue] {
+			c.protected = c.used
+		}
+		c.demand, c.ideal, c.preempt = c.used.Add(counted(ref.Pending.Sub(ref.Reserved))), c.target.Ideal, c.target.Preempt
+		c.inPlace, c.cells = c.running.Min(c.ideal), 1
+		e.inSite[ref.site], e.owned[ref.queue] = append(e.inSite[ref.site], c), append(e.owned[ref.queue], c)
+		e.sites[ref.site].add(&c.figures)
+		e.sums[ref.queue].add(&c.figures)
+	}
+	for q := queues - 1; q > root; q-- {
+		if parent := p.tree.parent[q]; parent != none {
+			e.sums[parent].add(&e.sums[q])
+		}
+	}
+	return e
+}
+
+func (e *explainer) levelOf(q int32) (level float64) {
+	for r, name := range e.counted {
+		if guarantee := e.guarantee[r][q]; guarantee > 0 {
+			level = max(level, float64(e.sums[q].ideal.Get(name))/guarantee)
+		}
+	}
+	return level
+}
+
+func (e *explainer) standing(q int32) Standing {
+	sum := &e.sums[q]
+	s := Standing{QueueShare: e.shares[q], Used: sum.used, Demand: sum.demand, Total: sum.ideal, Level: e.levelOf(q)}
+	s.Summary = e.summary(q, &s)
+	for _, c := range e.owned[q] {
+		cell := CellExplanation{Target: c.target, Used: c.used, Demand: c.demand, Gainers: e.plan.Gainers(c.target)}
+		switch capped := e.maximumReached(c); {
+		case e.subClusters[c.site].Draining:
+			cell.Stop = StoppedByDrain
+		case !e.tree.leaf[q]:
+			cell.Stop = StoppedAsUnlisted
+		case c.demand.Fits(c.ideal):
+			cell.Stop = StoppedByDemand
+		case capped != none:
+			cell.Stop, cell.MaximumOf = StoppedByMaximum, e.tree.paths[capped]
+		default:
+			cell.Stop, cell.Full = StoppedByRoom, e.fullAround(c)
+		}
+		cell.Notes = slices.Concat(e.stopNotes(c, &cell), e.excessNotes(c, cell.Gainers), e.shortfallNotes(c))
+		s.Cells = append(s.Cells, cell)
+	}
+	return s
+}
+
+// nearly reports whether a sum of some cells' ideals has reached a limit, but for rounding and, under the dominant
+// calculator, the tolerance of its search.
+func (e *explainer) nearly(sum *figures, resource string, limit int64) bool {
+	slack := sum.cells
+	if len(e.counted) > 1 {
+		slack += limit / 100
+	}
+	return sum.ideal.Get(resource)+slack >= limit
+}
+
+// maximumReached returns the lowest queue whose own maximum stops a cell, or none.
+func (e *explainer) maximumReached(c *explainedCell) int32 {
+	for q := c.queue; q != root && e.tree.parent[q] != none; q = e.tree.parent[q] {
+		for r, name := range e.counted {
+			limit := e.maximum[r][q]
+			if limit < e.maximum[r][e.tree.parent[q]] && c.demand.Get(name) > c.ideal.Get(name) && e.nearly(&e.sums[q], name, whole(limit)) {
+				return q
+			}
+		}
+	}
+	return none
+}
+
+// fullAround lists a cell's own sub-cluster, and then the full ones that its holders wait in, and theirs.
+func (e *explainer) fullAround(c *explainedCell) (full []FullSubCluster) {
+	seenSite, seenQueue := make([]bool, len(e.sites)), make([]bool, len(e.sums))
+	seenSite[c.site] = true
+	for waiters := []*explainedCell{c}; len(waiters) > 0; waiters = waiters[1:] {
+		waiter := waiters[0]
+		resource := e.scarcest(waiter)
+		if waiter != c && !e.nearly(&e.sites[waiter.site], resource, e.subClusters[waiter.site].size(e.name).Get(resource)) {
+			continue
+		}
+		full = append(full, e.holders(waiter.site, resource))
+		for _, holder := range e.inSite[waiter.site] {
+			if holder.ideal.Fits(holder.protected) || seenQueue[holder.queue] {
+				continue
+			}
+			seenQueue[holder.queue] = true
+			for _, other := range e.owned[holder.queue] {
+				if !seenSite[other.site] && !other.demand.Fits(other.ideal) && !e.subClusters[other.site].Draining {
+					seenSite[other.site], waiters = true, append(waiters, other)
+				}
+			}
+		}
+	}
+	return full
+}
+
+// scarcest returns the resource, of those that a cell waits for, of which its sub-cluster has least left.
+func (e *explainer) scarcest(c *explainedCell) (resource string) {
+	least := 2.0
+	for name := range c.demand.Sub(c.ideal).All() {
+		size := e.subClusters[c.site].size(e.name).Get(name)
+		if left := float64(size-e.sites[c.site].ideal.Get(name)) / float64(max(size, 1)); left < least {
+			resource, least = name, left
+		}
+	}
+	return resource
+}
+
+const listedHolders = 5
+
+func (e *explainer) holders(site int32, resource string) FullSubCluster {
+	full := FullSubCluster{ID: e.subClusters[site].ID, Resource: resource}
+	cells := slices.DeleteFunc(slices.Clone(e.inSite[site]), func(c *explainedCell) bool { return c.ideal.Get(resource) == 0 })
+	slices.SortStableFunc(cells, func(a, b *explainedCell) int { return cmp.Compare(b.ideal.Get(resource), a.ideal.Get(resource)) })
+	for _, c := range cells[:min(len(cells), listedHolders)] {
+		full.Holders = append(full.Holders, Holder{Queue: c.Queue, Ideal: c.ideal, Level: e.levelOf(c.queue), Protected: c.ideal.Fits(c.protected)})
+	}
+	full.MoreHolders = len(cells) - len(full.Holders)
+	return full
 }
