@@ -135,13 +135,19 @@ func amountText(amount globalqueue.Resources) string {
 	return strings.Join(parts, ", ")
 }
 
-// memoryText spells an amount of YARN's MB, which are binary, to one decimal place.
+// memoryText spells an amount of YARN's MB, which are binary, in about three digits.
 func memoryText(mebibytes int64) string {
+	if mebibytes == 0 {
+		return "0"
+	}
 	value, units := float64(mebibytes), []string{"MiB", "GiB", "TiB", "PiB", "EiB"}
 	for value >= 1024 && len(units) > 1 {
 		value, units = value/1024, units[1:]
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + units[0]
+	if value >= 100 {
+		return fmt.Sprintf("%.0f %s", value, units[0])
+	}
+	return fmt.Sprintf("%.3g %s", value, units[0])
 }
 
 func plural(n int, noun string) string {

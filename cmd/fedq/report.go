@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -26,15 +27,15 @@ func newReportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.print(report, func(w *page) { printReport(w, report) })
+		return s.print(report, func(w *page) { printReport(w, report, *queue) })
 	})
 }
 
-func printReport(w *page, report *api.QueueReport) {
+func printReport(w *page, report *api.QueueReport, filter string) {
 	w.line("From %s to %s.", timeText(report.GetSince()), timeText(report.GetUntil()))
 	w.blank()
 	if len(report.GetRows()) == 0 {
-		w.line("No queue held or wanted anything in this period.")
+		w.line("No queue at or below %s held or wanted anything in this period.", cmp.Or(filter, "root"))
 		return
 	}
 	t := w.table("QUEUE", "BELOW GUARANTEE", "GUARANTEED", "MEAN USED", "MEAN UNMET", "KILLED", "RELEASED", "OBSERVED", "GAINED")

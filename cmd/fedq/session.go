@@ -72,14 +72,14 @@ func (s *session) print(answer proto.Message, forPeople func(w *page)) error {
 }
 
 // changed reports the outcome of a call that changes the federation.
-func (s *session) changed(change *api.Change, err error, outcome string) error {
+func (s *session) changed(change *api.Change, err error, outcome ...string) error {
 	if outcomeUnknown(err) {
 		return fmt.Errorf("%w; fedq audit tells whether the change was made", plainError(err))
 	}
 	if err != nil {
 		return err
 	}
-	return s.print(change, func(w *page) { w.line("%s", outcome) })
+	return s.print(change, func(w *page) { w.lines(outcome) })
 }
 
 // outcomeUnknown reports whether a call that failed may have reached the leader.
@@ -103,6 +103,8 @@ func plainError(err error) error {
 	}
 	cause := failed.GRPCStatus().Message()
 	switch parts := connectionError.FindStringSubmatch(cause); {
+	case strings.Contains(cause, "looked like an HTTP/1.1 header"):
+		cause = "--planner names an HTTP port; give the planner's --listen address"
 	case parts != nil:
 		cause = "cannot reach a planner (check --planner and the --tls flags): " + strings.ReplaceAll(parts[1], `\"`, `"`)
 	case failed.GRPCStatus().Code() == codes.DeadlineExceeded:
@@ -122,6 +124,12 @@ type page struct {
 func (p *page) line(format string, args ...any) {
 	p.endTable()
 	fmt.Fprintln(p.out, printable(fmt.Sprintf(format, args...)))
+}
+
+func (p *page) lines(lines []string) {
+	for _, line := range lines {
+		p.line("%s", line)
+	}
 }
 
 func (p *page) blank() { p.line("") }

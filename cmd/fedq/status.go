@@ -45,7 +45,7 @@ func printStatus(w *page, status *api.Status) {
 		t.row("Not planning", fault)
 	}
 	for _, pause := range status.GetPauses() {
-		t.row("Paused", scopeText(pause.GetSubcluster(), pause.GetQueue())+", "+authorText(pause.GetAuthor()))
+		t.row("Paused", pauseText(pause))
 	}
 }
 

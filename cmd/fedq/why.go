@@ -15,7 +15,11 @@ import (
 	"fedq/federation/web"
 )
 
-var attemptID = regexp.MustCompile(`^appattempt_(\d+_\d+)_\d+$`)
+var (
+	attemptID  = regexp.MustCompile(`^appattempt_(\d+_\d+)_\d+$`)
+	wholeID    = regexp.MustCompile(`^(application_\d+_\d{4,}|container_(e\d+_)?\d+_\d{4,}_\d+_\d{6,})$`)
+	lossStages = []api.Stage{api.Stage_STAGE_KILLED, api.Stage_STAGE_RELEASED}
+)
 
 func newWhyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -54,15 +58,19 @@ type story struct {
 
 func fetchStory(ctx context.Context, s *session, id string, limit uint) (story, error) {
 	// Losses are asked for apart, so that the verdict does not depend on how many notices came to nothing since.
-	lost, err := fetchPreemptions(ctx, s, &api.ListPreemptionsRequest{Id: id, Stages: []api.Stage{api.Stage_STAGE_KILLED, api.Stage_STAGE_RELEASED}}, 1)
+	lost, err := fetchPreemptions(ctx, s, &api.ListPreemptionsRequest{Id: id, Stages: lossStages}, 1)
 	if err != nil {
 		return story{}, err
 	}
-	result := story{id: id, preempted: len(lost.GetRecords()) > 0}
-	if result.list, err = fetchPreemptions(ctx, s, &api.ListPreemptionsRequest{Id: id}, limit); err != nil || len(result.list.GetRecords()) > 0 {
-		return result, err
+	list, err := fetchPreemptions(ctx, s, &api.ListPreemptionsRequest{Id: id}, limit)
+	if err != nil {
+		return story{}, err
 	}
-	if !wholeID.MatchString(id) {
+	result := story{id: id, list: list, preempted: len(lost.GetRecords()) > 0}
+	if result.preempted && !slices.ContainsFunc(list.GetRecords(), atStage(lossStages...)) {
+		list.Records = append(list.Records, lost.GetRecords()...)
+	}
+	if len(list.GetRecords()) == 0 && !wholeID.MatchString(id) {
 		similar, err := fetchPreemptions(ctx, s, &api.ListPreemptionsRequest{Text: id}, 1)
 		result.near = len(similar.GetRecords()) > 0
 		return result, err
@@ -70,7 +78,11 @@ func fetchStory(ctx context.Context, s *session, id string, limit uint) (story, 
 	return result, nil
 }
 
-var wholeID = regexp.MustCompile(`^(application_\d+_\d{4,}|container_(e\d+_)?\d+_\d{4,}_\d+_\d{6,})$`)
+func atStage(stages ...api.Stage) func(*api.PreemptionRecord) bool {
+	return func(record *api.PreemptionRecord) bool {
+		return slices.Contains(stages, record.GetPreemption().GetStage())
+	}
+}
 
 func (st story) printJSON(s *session) error {
 	var fields map[string]json.RawMessage
@@ -82,13 +94,10 @@ func (st story) printJSON(s *session) error {
 }
 
 func (st story) print(w *page) {
-	open := slices.ContainsFunc(st.list.GetRecords(), func(record *api.PreemptionRecord) bool {
-		return record.GetPreemption().GetStage() == api.Stage_STAGE_NOTICED || record.GetPreemption().GetStage() == api.Stage_STAGE_CONDEMNED
-	})
 	switch {
 	case st.preempted:
 		w.line("fedq preempted %s.", st.id)
-	case open:
+	case slices.ContainsFunc(st.list.GetRecords(), atStage(api.Stage_STAGE_NOTICED, api.Stage_STAGE_CONDEMNED)):
 		w.line("fedq has given notice to %s, and taken nothing yet.", st.id)
 	default:
 		w.line("fedq did not preempt %s%s.", st.id, keptText(st.list))
@@ -189,7 +198,7 @@ func uptakeText(p *api.Preemption) string {
 	case api.Uptake_UPTAKE_WITHDRAWN:
 		return "was not taken: " + gainer + " stopped asking"
 	}
-	if gainer != "" && (p.GetStage() == api.Stage_STAGE_KILLED || p.GetStage() == api.Stage_STAGE_RELEASED) {
+	if gainer != "" && slices.Contains(lossStages, p.GetStage()) {
 		return "was offered to " + gainer + ", which has not been seen to take it yet"
 	}
 	return ""

@@ -111,10 +111,14 @@ func (s shown) texts(amounts ...*api.Resources) []string {
 
 // change spells a before and an after, or the one amount where they are the same.
 func (s shown) change(before, after *api.Resources) string {
-	if s.calculator.Counted(before.Value()) == s.calculator.Counted(after.Value()) {
-		return s.text(after)
+	switch was, is := s.calculator.Counted(before.Value()), s.calculator.Counted(after.Value()); {
+	case was == is:
+		return amountText(is)
+	case amountText(was) == amountText(is):
+		return fmt.Sprintf("%s (%+d MiB)", amountText(is), is.Memory-was.Memory)
+	default:
+		return amountText(was) + " -> " + amountText(is)
 	}
-	return s.text(before) + " -> " + s.text(after)
 }
 
 func cells(first string, rest []string, last ...string) []string {

@@ -66,6 +66,8 @@ async function refreshView() {
 async function poll() {
   const started = performance.now();
   if (!document.hidden && !signIn.open) {
+    // A planner waits out an election before it gives up, and the page must not look live meanwhile.
+    const doubt = setTimeout(() => statusFailure || showLiveness("warn", "Waiting for the planners"), 3 * pollMilliseconds);
     try {
       status = await get("status");
       [statusFailure, updatedAt] = [undefined, Date.now()];
@@ -76,16 +78,25 @@ async function poll() {
         signIn.showModal();
       }
     }
+    clearTimeout(doubt);
     await refreshView();
   }
   const rest = statusFailure ? 0 : restPerWork * (performance.now() - started);
   setTimeout(poll, Math.min(Math.max(pollMilliseconds, rest), 15 * pollMilliseconds));
 }
 
+/**
+ * @param {string} tone
+ * @param {string} text
+ */
+function showLiveness(tone, text) {
+  find("#live").className = tone;
+  update(find("#live"), text);
+}
+
 function drawFrame() {
-  const live = find("#live");
-  live.className = statusFailure ? "bad" : "good";
-  update(live, statusFailure ? "Not live" : status?.plan ? `Live · plan ${status.plan.number}` : "Live");
+  if (statusFailure) showLiveness("bad", "Not live");
+  else showLiveness("good", status?.plan ? `Live · plan ${status.plan.number}` : "Live");
   find("main").classList.toggle("outdated", Boolean(statusFailure) && currentView() !== "health");
   update(find("#banners"), banners().map(([tone, text]) => html("p", { class: `banner ${tone}` }, text)));
 }

@@ -79,11 +79,13 @@ function header(column) {
  */
 function cells(grid, queue, measure) {
   const byColumn = new Map(queue.cells.map((cell) => [cell[0], cell]));
+  const roomy = innerWidth / (grid.subclusters.length + 2) > 170;
   return grid.subclusters.map((column, index) => {
     const cell = byColumn.get(index);
     if (!cell) return html("div", { role: "gridcell", class: "cell blank" });
     const [hue, strength, amount] = measure.paint(cell, column.capacity);
-    return html("div", { role: "gridcell", class: `cell ${hue}${cell[4] > 0 ? " due" : ""}`, "--strength": strength },
+    const ideal = roomy && (hue === "short" || hue === "excess") && amountText(cell[3], grid.resource);
+    return html("div", { role: "gridcell", class: `cell ${hue}${cell[4] > 0 ? " due" : ""}`, "--strength": strength, "data-ideal": ideal },
       hue !== "blank" && amountText(amount, grid.resource));
   });
 }

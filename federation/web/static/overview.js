@@ -59,7 +59,7 @@ export function overview({ kind, label, withCells, controls, footer, layout }) {
       }
       await newest(fetchGrid(status), (grid) => {
         update(tiles, totals(grid, status));
-        update(notice, grid.subclusters.length === 0 && noPlan());
+        update(notice, grid.subclusters.length === 0 ? noPlan() : grid.queues.length === 0 && noQueues());
         only.offer([["", "all queues"], ["active", "with work"], ["below", "below guarantee"], ["preempt", "to be preempted"]]);
         scope.offer(grid);
         card.hidden = false;
@@ -72,6 +72,10 @@ export function overview({ kind, label, withCells, controls, footer, layout }) {
 function noPlan() {
   return html("section", { class: "card" }, emptyState("No sub-cluster has reported yet",
     "Start ", html("code", {}, "fedq agent --id ID --rm URL"), " beside each ResourceManager. It only observes until you tell it to enforce."));
+}
+
+function noQueues() {
+  return html("section", { class: "card" }, emptyState("No queue has a share of this partition", "Choose another partition."));
 }
 
 /**

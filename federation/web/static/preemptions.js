@@ -7,7 +7,7 @@ import { amountText, timeText } from "./text.js";
 import { chip, chooser, emptyState, newestOnly, numberCell, queueLink, searchBox, table, td } from "./widgets.js";
 
 /**
- * @typedef {import("./api.js").Preemption} Preemption
+ * @typedef {import("./api.js").PreemptionList} PreemptionList
  * @typedef {import("./api.js").PreemptionRecord} PreemptionRecord
  */
 
@@ -42,8 +42,7 @@ export function preemptionsView() {
       const { q = "", stage: wanted, page, open } = parameters();
       search.sync();
       stage.offer([["", "any"], ...Object.keys(stages).map((name) => /** @type {[string, string]} */ ([name, name]))]);
-      /** @type {Promise<import("./api.js").PreemptionList>} */
-      const found = get("preemptions", { text: q.trim(), stages: wanted, page_token: page, limit: "50" });
+      const found = find({ text: q.trim(), stages: wanted, page_token: page, limit: "50" }, open);
       await newest(found, (list) => update(results,
         list.records.length > 0 ? recordsTable(list.records, open)
           : q || wanted ? emptyState("No preemption matches", "If a container was lost in the time that the records cover, fedq did not do it.")
@@ -58,12 +57,33 @@ export function preemptionsView() {
 }
 
 /**
+ * @param {Record<string, string | undefined>} query
+ * @param {string | undefined} open
+ */
+async function find(query, open) {
+  /** @type {PreemptionList} */
+  const list = await get("preemptions", query);
+  // A link to a story must still work once newer records have pushed it off the page.
+  if (open && !query.text && !query.page_token && !list.records.some((record) => keyOf(record) === open)) {
+    /** @type {PreemptionList} */
+    const older = await get("preemptions", { id: open, stages: query.stages, limit: "5" });
+    list.records.unshift(...older.records);
+  }
+  return list;
+}
+
+/** @param {PreemptionRecord} record */
+function keyOf({ subcluster, preemption }) {
+  return preemption.container ?? `${subcluster}/${preemption.id}`;
+}
+
+/**
  * @param {PreemptionRecord[]} records
- * @param {string} [open] the key of the record whose story is shown
+ * @param {string} [open] the key of the records whose story is shown
  */
 export function recordsTable(records, open) {
   const rows = records.flatMap((record) => {
-    const { preemption } = record, key = `${record.subcluster}/${preemption.id}`, isOpen = key === open;
+    const { preemption } = record, key = keyOf(record), isOpen = key === open;
     const href = currentView() === "preemptions"
       ? linkHere({ open: isOpen ? "" : key })
       : linkTo("preemptions", { q: preemption.container ?? preemption.queue, open: key });

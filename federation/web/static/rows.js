@@ -62,6 +62,8 @@ export class QueueRows {
   // The cursor is held by path, so that it stays on its queue when rows come and go.
   #cursorPath = "";
   #column = -1;
+  /** @type {[path: string, column: number] | undefined} Where the pointer was last, unless a key has been used since. */
+  #pointed;
   #head = html("div", { class: "row head", role: "row", "aria-rowindex": 1 });
   #body = html("div", { class: "body", role: "rowgroup", "--row-height": `${rowHeight}px` });
 
@@ -81,8 +83,6 @@ export class QueueRows {
     });
     new ResizeObserver(() => this.#draw()).observe(this.element);
   }
-
-  /** @type {[path: string, column: number] | undefined} */ #pointed;
 
   /** @param {Layout} layout */
   show(layout) {
