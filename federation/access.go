@@ -5,10 +5,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"strings"
+	"syscall"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
@@ -64,7 +67,21 @@ func (c plaintextCredentials) ClientHandshake(ctx context.Context, authority str
 	if err := c.security.checkAddress(conn.RemoteAddr().String()); err != nil {
 		return nil, nil, err
 	}
-	return c.TransportCredentials.ClientHandshake(ctx, authority, conn)
+	return c.TransportCredentials.ClientHandshake(ctx, authority, &plaintextConn{Conn: conn})
+}
+
+// plaintextConn explains what a planner under TLS does to a caller without it: it hangs up.
+type plaintextConn struct {
+	net.Conn
+	answered bool
+}
+
+func (c *plaintextConn) Read(buffer []byte) (int, error) {
+	count, err := c.Conn.Read(buffer)
+	if c.answered = c.answered || count > 0; !c.answered && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)) {
+		return 0, fmt.Errorf("%s hung up; if it uses TLS, give --tls-ca, --tls-cert and --tls-key", c.RemoteAddr())
+	}
+	return count, err
 }
 
 func (c plaintextCredentials) Clone() credentials.TransportCredentials { return c }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const loggedLinesOnFailure = 40
+const loggedLinesOnFailure = 25
 
 // Process is a program that a test can stop and start again. It is killed when the test ends, and the end of
 // its log is shown if the test failed. One goroutine at a time may use it.

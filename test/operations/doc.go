@@ -1,0 +1,2 @@
+// Package operations tests security and day-two operations on real planner processes. It holds only tests.
+package operations
