@@ -110,6 +110,8 @@ func order(queue globalqueue.QueuePath, ideal int64) subcluster.QueueOrder {
 
 // The tree has a plain leaf, one that may not be preempted, one with a local maximum, and a parent that makes leaves.
 var mixedTree = with(hadoop.Queues("a", "safe", "small", "team"),
+	// An asynchronous scheduler proposes several containers before any counts as used, and so may pass a cap.
+	"schedule-asynchronously.enable", "false",
 	"root.safe.disable_preemption", "true",
 	"root.small.maximum-capacity", "25", "root.small.user-limit-factor", "10",
 	"root.team.auto-create-child-queue.enabled", "true",

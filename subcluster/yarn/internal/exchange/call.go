@@ -22,7 +22,7 @@ func (m Milliseconds) Duration() time.Duration { return time.Duration(m) * time.
 // Expired reports whether the plug-in has stopped waiting, which also means that the report is old.
 func (c *Call) Expired() bool { return !time.Now().Before(c.deadline) }
 
-// List asks for the nodes, and for the containers of some leaves.
+// List asks for the containers of some leaves.
 func (c *Call) List(leaves []string) (Listing, error) {
 	return ask[Listing](c, command{List: append([]string{}, leaves...)})
 }

@@ -52,7 +52,8 @@ type Node struct {
 	Rack      string  `json:"rack"`
 	Partition string  `json:"partition"`
 	Size      Amounts `json:"size"`
-	Free      Amounts `json:"free"`
+	// Free includes the room of containers that have ended, which the RM offers once their node has confirmed that.
+	Free Amounts `json:"free"`
 	// Closed means that it takes no new containers.
 	Closed      bool   `json:"closed"`
 	ReservedFor string `json:"reservedFor"`
@@ -85,16 +86,8 @@ type Limit struct {
 type Work struct {
 	// UserLimitFactor is the configured one, even while it is lifted.
 	UserLimitFactor float64 `json:"userLimitFactor"`
-	Usage           []Usage `json:"usage"`
 	// Applications is in the order of service.
 	Applications []Application `json:"applications"`
-}
-
-// Usage is what a leaf holds in one partition. Used includes Reserved.
-type Usage struct {
-	Partition string  `json:"partition"`
-	Used      Amounts `json:"used"`
-	Reserved  Amounts `json:"reserved"`
 }
 
 // Application is one application of a leaf.
@@ -112,11 +105,12 @@ type Application struct {
 	Asks []Ask `json:"asks"`
 }
 
-// Holding sums up an application's containers. Largest leaves its master out.
+// Holding sums up an application's containers. Used leaves reservations out, and Largest the master.
 type Holding struct {
-	Used    Amounts `json:"used"`
-	Masters Amounts `json:"masters"`
-	Largest Amounts `json:"largest"`
+	Used     Amounts `json:"used"`
+	Reserved Amounts `json:"reserved"`
+	Masters  Amounts `json:"masters"`
+	Largest  Amounts `json:"largest"`
 }
 
 // Ask is a number of equal containers that an application waits for.
@@ -135,9 +129,8 @@ type command struct {
 	Orders *Orders  `json:"orders,omitempty"`
 }
 
-// Listing has all nodes, and the containers of the leaves that were asked for.
+// Listing has the containers of the leaves that were asked for, as they were at the time of the report.
 type Listing struct {
-	Nodes      []Node      `json:"nodes"`
 	Containers []Container `json:"containers"`
 }
 

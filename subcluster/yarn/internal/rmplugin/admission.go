@@ -46,9 +46,10 @@ func newAdmission(r *Reading, orders subcluster.Orders) *admission {
 		}
 	}
 	for path, work := range r.work {
-		for _, usage := range work.Usage {
-			a.take(subcluster.QueueInPartition{Queue: path, Partition: globalqueue.Partition(usage.Partition)},
-				r.units.resources(usage.Used).Sub(r.units.resources(usage.Reserved)))
+		for _, application := range work.Applications {
+			for partition, holding := range application.Holdings {
+				a.take(subcluster.QueueInPartition{Queue: path, Partition: globalqueue.Partition(partition)}, r.units.resources(holding.Used))
+			}
 		}
 	}
 	return a

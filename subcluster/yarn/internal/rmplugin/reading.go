@@ -98,14 +98,11 @@ func (l leafCells) in(name string) *subcluster.Cell {
 
 func (r *Reading) addCells(leaf globalqueue.LocalQueue, work *exchange.Work, admission *admission) {
 	cells := leafCells{leaf.Path, map[globalqueue.Partition]*subcluster.Cell{}}
-	for _, usage := range work.Usage {
-		cell := cells.in(usage.Partition)
-		cell.Used = r.units.resources(usage.Used)
-		cell.Reserved = r.units.resources(usage.Reserved).Min(cell.Used)
-	}
 	for _, application := range work.Applications {
 		for partition, holding := range application.Holdings {
 			cell := cells.in(partition)
+			reserved := r.units.resources(holding.Reserved)
+			cell.Used, cell.Reserved = cell.Used.Add(r.units.resources(holding.Used)).Add(reserved), cell.Reserved.Add(reserved)
 			cell.Masters = cell.Masters.Add(r.units.resources(holding.Masters))
 			if largest := r.units.resources(holding.Largest); largest.Memory > cell.Largest.Memory {
 				cell.Largest = largest
@@ -119,8 +116,7 @@ func (r *Reading) addCells(leaf globalqueue.LocalQueue, work *exchange.Work, adm
 		if cell.Used.IsZero() && cell.Pending.IsZero() && cell.Blocked.IsZero() {
 			continue
 		}
-		// The plug-in reads these one after another, so they may be a container apart.
-		cell.Masters = cell.Masters.Min(cell.Used.Sub(cell.Reserved))
+		// A reserved request is pending, even one that is blocked by now.
 		cell.Pending, cell.Blocked = withinLimit(cell.Pending.Max(cell.Reserved)), withinLimit(cell.Blocked)
 		if leaf.PreemptionDisabled {
 			cell.Protected = cell.Used
@@ -145,7 +141,7 @@ func withinLimit(amounts globalqueue.Resources) globalqueue.Resources {
 // Inventory joins a listing from the same exchange with the requests of the gainers.
 func (r *Reading) Inventory(listing exchange.Listing, gainers []globalqueue.QueuePath) subcluster.Inventory {
 	var inventory subcluster.Inventory
-	for _, node := range listing.Nodes {
+	for _, node := range r.report.Nodes {
 		if !node.Closed {
 			inventory.Nodes = append(inventory.Nodes, subcluster.Node{
 				ID: subcluster.NodeID(node.ID), Partition: globalqueue.Partition(node.Partition),

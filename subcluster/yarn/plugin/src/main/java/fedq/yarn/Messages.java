@@ -83,14 +83,7 @@ final class Messages {
 
   static final class Work {
     float userLimitFactor;
-    final List<Usage> usage = new ArrayList<>(1);
     final List<Application> applications = new ArrayList<>();
-  }
-
-  static final class Usage {
-    String partition;
-    long[] used;
-    long[] reserved;
   }
 
   static final class Application {
@@ -106,6 +99,7 @@ final class Messages {
 
   static final class Holding {
     long[] used;
+    long[] reserved;
     long[] masters;
     long[] largest;
   }
@@ -124,7 +118,6 @@ final class Messages {
   }
 
   static final class Listing {
-    List<Node> nodes;
     final List<Container> containers = new ArrayList<>();
   }
 

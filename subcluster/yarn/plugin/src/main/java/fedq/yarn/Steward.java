@@ -15,6 +15,8 @@ import org.slf4j.LoggerFactory;
 final class Steward {
   private static final Logger LOG = LoggerFactory.getLogger(Steward.class);
   private static final String ACTIVE = "active";
+  private static final String STANDBY = "standby";
+  private static final String RECOVERING = "recovering";
   private static final long LONGEST_LEASE_MILLIS = TimeUnit.HOURS.toMillis(1);
 
   private final CapacityScheduler scheduler;
@@ -84,10 +86,10 @@ final class Steward {
   private String status() {
     RMContext context = scheduler.getRMContext();
     if (context.getHAServiceState() != HAServiceState.ACTIVE) {
-      return "standby";
+      return STANDBY;
     }
     // Asked any earlier, this would end the RM's wait for its nodes before it has begun.
-    return context.isSchedulerReadyForAllocatingContainers() ? ACTIVE : "recovering";
+    return context.isSchedulerReadyForAllocatingContainers() ? ACTIVE : RECOVERING;
   }
 
   private void exchange() throws IOException {
@@ -96,29 +98,33 @@ final class Steward {
     try (TimedSocket socket = new TimedSocket(start + TimeUnit.MILLISECONDS.toNanos(settings.timeoutMillis))) {
       socket.connect(settings.address());
       Channel channel = new Channel(socket, secret);
-      Messages.Report report = report();
-      channel.send(report);
+      // Orders are not taken in the tick in which the RM becomes ready, so until the next it counts as recovering.
+      Survey survey = fallback != null && status().equals(ACTIVE) ? new Survey(scheduler) : null;
+      channel.send(report(survey));
       Messages.Command command = channel.receive();
+      if (survey == null) {
+        return;
+      }
       while (command.list != null) {
-        channel.send(new Survey(scheduler).list(command.list, preempter));
+        channel.send(survey.list(command.list, preempter));
         command = channel.receive();
       }
-      if (command.orders != null && fallback != null && status().equals(ACTIVE) && settings().installed()) {
+      if (command.orders != null && status().equals(ACTIVE) && settings().installed()) {
         channel.send(obey(command.orders, start));
       }
     }
   }
 
-  Messages.Report report() {
+  /** The survey is null unless the RM is active. */
+  Messages.Report report(Survey survey) {
     Messages.Report report = new Messages.Report();
-    String status = status();
-    // Orders are not taken in the tick in which the RM becomes ready, so the agent should not give any.
-    report.status = fallback == null && status.equals(ACTIVE) ? "recovering" : status;
     report.interval = settings().intervalMillis;
     report.timeout = settings.timeoutMillis;
-    if (!report.status.equals(ACTIVE)) {
+    if (survey == null) {
+      report.status = status().equals(STANDBY) ? STANDBY : RECOVERING;
       return report;
     }
+    report.status = ACTIVE;
     report.setup = setup();
     for (ResourceInformation resource : scheduler.getClusterResource().getResources()) {
       Messages.ResourceType type = new Messages.ResourceType();
@@ -126,7 +132,6 @@ final class Steward {
       type.units = resource.getUnits();
       report.resources.add(type);
     }
-    Survey survey = new Survey(scheduler);
     report.nodes = survey.nodes;
     survey.addQueues(scheduler.getRootQueue(), userLimits, report.queues);
     return report;

@@ -10,17 +10,17 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ExecutionType;
-import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.ResourceRequest;
 import org.apache.hadoop.yarn.server.resourcemanager.rmapp.RMApp;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainerState;
-import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceUsage;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplication;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
@@ -31,14 +31,18 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.common.fica.FiCaS
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.placement.AppPlacementAllocator;
 import org.apache.hadoop.yarn.server.scheduler.SchedulerRequestKey;
 
-/** One look at the scheduler. It never takes the scheduler's lock, so its parts may be moments apart. */
+/**
+ * One look at the scheduler, which never takes the scheduler's lock. Usage, free room and the list of containers all
+ * come from one copy of each node's containers, so they agree. Requests are read after it, so that a container that
+ * is granted meanwhile is missed, never counted twice.
+ */
 final class Survey {
   final List<Messages.Node> nodes = new ArrayList<>();
 
   private final CapacityScheduler scheduler;
-  private final Map<NodeId, Messages.Node> nodesById = new HashMap<>();
   private final Set<String> partitions = new TreeSet<>(Collections.singleton(""));
-  /** Taken from the scheduler, because an application drops out of its leaf's own list while that is reordered. */
+  private final Map<ApplicationId, List<Placed>> containers = new HashMap<>();
+  /** By leaf. An application drops out of its leaf's own list while that is reordered. */
   private final Map<Object, List<FiCaSchedulerApp>> applications = new IdentityHashMap<>();
 
   Survey(CapacityScheduler scheduler) {
@@ -56,21 +60,39 @@ final class Survey {
 
   private void addNode(SchedulerNode node) {
     Messages.Node row = new Messages.Node();
+    nodes.add(row);
     row.id = node.getNodeID().toString();
     row.name = node.getNodeName();
     row.rack = node.getRackName();
     row.partition = node.getPartition();
+    partitions.add(row.partition);
     row.size = amounts(node.getTotalResource());
-    row.free = amounts(node.getUnallocatedResource());
+    row.free = row.size.clone();
     row.closed = node.getRMNode().getState() != NodeState.RUNNING;
-    RMContainer reserved = node.getReservedContainer();
-    FiCaSchedulerApp holder = reserved == null ? null : scheduler.getApplicationAttempt(reserved.getApplicationAttemptId());
-    if (holder != null) {
+    RMContainer reservation = node.getReservedContainer();
+    for (RMContainer container : node.getCopiedListOfRunningContainers()) {
+      // A node keeps a container that has ended until its NodeManager confirms that, but the room is as good as free.
+      Phase phase = Phase.of(container.getState());
+      if (phase != null && container.getExecutionType() != ExecutionType.OPPORTUNISTIC) {
+        add(row.free, place(container, row, phase).size, -1);
+      }
+    }
+    FiCaSchedulerApp holder = reservation == null ? null : scheduler.getApplicationAttempt(reservation.getApplicationAttemptId());
+    // A reservation that has just been met is on the list above.
+    if (holder != null && node.getReservedContainer() == reservation) {
+      place(reservation, row, Phase.RESERVED);
       row.reservedFor = ((CSQueue) holder.getQueue()).getQueuePath();
     }
-    nodes.add(row);
-    nodesById.put(node.getNodeID(), row);
-    partitions.add(row.partition);
+  }
+
+  private Placed place(RMContainer container, Messages.Node node, Phase phase) {
+    Placed placed = new Placed(container, node, phase);
+    containers.computeIfAbsent(container.getApplicationAttemptId().getApplicationId(), id -> new ArrayList<>()).add(placed);
+    return placed;
+  }
+
+  private List<Placed> containersOf(FiCaSchedulerApp application) {
+    return containers.getOrDefault(application.getApplicationId(), Collections.emptyList());
   }
 
   /** Adds a queue and all below it. */
@@ -104,14 +126,6 @@ final class Survey {
   private Messages.Work work(CSQueue leaf, UserLimits userLimits) {
     Messages.Work work = new Messages.Work();
     work.userLimitFactor = userLimits.configured(leaf);
-    ResourceUsage total = leaf.getQueueResourceUsage();
-    for (String partition : partitions) {
-      Messages.Usage usage = new Messages.Usage();
-      usage.partition = partition;
-      usage.used = amounts(total.getUsed(partition));
-      usage.reserved = amounts(total.getReserved(partition));
-      work.usage.add(usage);
-    }
     Set<Object> heldBack = new HashSet<>(Queues.heldBack(leaf));
     Set<Object> inOrder = new LinkedHashSet<>(Queues.activated(leaf));
     inOrder.addAll(applications.get(leaf));
@@ -132,30 +146,28 @@ final class Survey {
   }
 
   private void addHoldings(FiCaSchedulerApp application, Messages.Application row) {
-    for (RMContainer container : application.getLiveContainers()) {
-      Messages.Node node = nodeOf(container);
-      if (node == null) {
+    for (Placed placed : containersOf(application)) {
+      Messages.Holding holding = row.holdings.computeIfAbsent(placed.node.partition, partition -> new Messages.Holding());
+      if (placed.phase == Phase.RESERVED) {
+        holding.reserved = add(holding.reserved, placed.size, 1);
         continue;
       }
-      Messages.Holding holding = row.holdings.computeIfAbsent(node.partition, partition -> new Messages.Holding());
-      long[] size = amounts(container.getAllocatedResource());
-      holding.used = sum(holding.used, size);
-      if (Preempter.isMaster(application, container)) {
-        holding.masters = sum(holding.masters, size);
-      } else if (holding.largest == null || size[0] > holding.largest[0]) {
-        holding.largest = size;
+      holding.used = add(holding.used, placed.size, 1);
+      if (Preempter.isMaster(application, placed.container)) {
+        holding.masters = add(holding.masters, placed.size, 1);
+      } else if (holding.largest == null || placed.size[0] > holding.largest[0]) {
+        holding.largest = placed.size;
       }
     }
   }
 
-  private static long[] sum(long[] total, long[] more) {
-    if (total == null) {
-      return more.clone();
+  /** Adds to a total in place, or to a new one if it is null, and returns it. */
+  private static long[] add(long[] total, long[] more, int sign) {
+    long[] sum = total == null ? new long[more.length] : total;
+    for (int i = 0; i < Math.min(sum.length, more.length); i++) {
+      sum[i] += sign * more[i];
     }
-    for (int i = 0; i < Math.min(total.length, more.length); i++) {
-      total[i] += more[i];
-    }
-    return total;
+    return sum;
   }
 
   private static void addAsks(FiCaSchedulerApp application, Messages.Application row) {
@@ -188,14 +200,12 @@ final class Survey {
   /** Lists the containers and reservations of these leaves. */
   Messages.Listing list(Collection<String> leaves, Preempter preempter) {
     Messages.Listing listing = new Messages.Listing();
-    listing.nodes = nodes;
     for (String path : leaves) {
       for (FiCaSchedulerApp application : applications.getOrDefault(scheduler.getQueue(path), Collections.emptyList())) {
-        List<RMContainer> containers = new ArrayList<>(application.getLiveContainers());
-        containers.addAll(application.getReservedContainers());
-        for (RMContainer container : containers) {
-          if (nodeOf(container) != null && container.getContainerId() != null) {
-            listing.containers.add(describe(path, application, container, preempter));
+        for (Placed placed : containersOf(application)) {
+          // An id is given only once the scheduler has committed its choice.
+          if (placed.container.getContainerId() != null) {
+            listing.containers.add(describe(path, application, placed, preempter));
           }
         }
       }
@@ -203,16 +213,17 @@ final class Survey {
     return listing;
   }
 
-  private Messages.Container describe(String path, FiCaSchedulerApp application, RMContainer container, Preempter preempter) {
+  private Messages.Container describe(String path, FiCaSchedulerApp application, Placed placed, Preempter preempter) {
+    RMContainer container = placed.container;
     long now = System.currentTimeMillis();
     Messages.Container row = new Messages.Container();
     row.id = container.getContainerId().toString();
     row.application = application.getApplicationId().toString();
     row.queue = path;
-    row.node = nodeOf(container).id;
-    row.partition = nodeOf(container).partition;
-    row.size = amounts(container.getAllocatedOrReservedResource());
-    row.phase = preempter.isLeaving(row.id) ? "leaving" : phase(container.getState());
+    row.node = placed.node.id;
+    row.partition = placed.node.partition;
+    row.size = placed.size;
+    row.phase = preempter.isLeaving(row.id) ? "leaving" : placed.phase.name().toLowerCase(Locale.ROOT);
     row.master = Preempter.isMaster(application, container);
     row.priority = container.getAllocatedPriority().getPriority();
     row.age = now - container.getCreationTime();
@@ -223,23 +234,37 @@ final class Survey {
     return row;
   }
 
-  private static String phase(RMContainerState state) {
-    switch (state) {
-      case RESERVED:
-        return "reserved";
-      case NEW:
-      case ALLOCATED:
-      case ACQUIRED:
-        return "unlaunched";
-      case RUNNING:
-        return "running";
-      default:
-        return "leaving";
+  private enum Phase {
+    RESERVED, UNLAUNCHED, RUNNING;
+
+    /** Returns null for a container that has ended. */
+    static Phase of(RMContainerState state) {
+      switch (state) {
+        case NEW:
+        case RESERVED:
+        case ALLOCATED:
+        case ACQUIRED:
+          return UNLAUNCHED;
+        case RUNNING:
+          return RUNNING;
+        default:
+          return null;
+      }
     }
   }
 
-  /** Returns null for a container that takes up no room in its queue: an opportunistic one, or one whose node has gone. */
-  private Messages.Node nodeOf(RMContainer container) {
-    return container.getExecutionType() == ExecutionType.OPPORTUNISTIC ? null : nodesById.get(container.getNodeId());
+  /** A container as it was when its node was read. It counts in its node's partition, whatever its own label says. */
+  private static final class Placed {
+    final RMContainer container;
+    final Messages.Node node;
+    final Phase phase;
+    final long[] size;
+
+    Placed(RMContainer container, Messages.Node node, Phase phase) {
+      this.container = container;
+      this.node = node;
+      this.phase = phase;
+      size = amounts(container.getContainer().getResource());
+    }
   }
 }
