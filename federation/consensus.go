@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"fedq/federation/api"
+	"fedq/globalqueue"
 	"fedq/raftnode"
 	"fedq/store"
 )
@@ -106,7 +107,7 @@ func (p *Planner) statusOf(err error) error {
 		return status.FromContextError(err).Err()
 	case errors.Is(err, raftnode.ErrNotLeader):
 		return p.notLeader()
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, globalqueue.ErrUnknownQueue):
 		code = codes.NotFound
 	case errors.Is(err, store.ErrConflict):
 		code = codes.Aborted

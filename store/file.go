@@ -131,7 +131,7 @@ func verifyFile(path string) (err error) {
 	if err != nil {
 		return err
 	}
-	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockTimeout})
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockTimeout})
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return errors.New("another process is using it")
@@ -151,14 +151,31 @@ func verifyFile(path string) (err error) {
 		if err := verifyValues(bolt); err != nil {
 			return err
 		}
-		var first error
-		for fault := range bolt.Check() {
-			if first == nil {
-				first = fmt.Errorf("%w: %w", ErrDamaged, fault)
+		return verifyPages(bolt)
+	})
+}
+
+// verifyPages finds damage that loses no value yet, but would with a later write.
+func verifyPages(bolt *bbolt.Tx) (first error) {
+	// bbolt's own check goes through a page's whole length, even if a flipped bit makes that billions.
+	count := int(bolt.Size()) / bolt.DB().Info().PageSize
+	for id := 0; id < count; id++ {
+		page, err := bolt.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type != "free" {
+			if id += page.OverflowCount; id >= count {
+				return fmt.Errorf("%w: page %d runs past the end", ErrDamaged, page.ID)
 			}
 		}
-		return first
-	})
+	}
+	for fault := range bolt.Check() {
+		if first == nil {
+			first = fmt.Errorf("%w: %w", ErrDamaged, fault)
+		}
+	}
+	return first
 }
 
 func verifyFormat(bolt *bbolt.Tx) error {

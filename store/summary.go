@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
 	"time"
 
@@ -82,13 +83,23 @@ func (w *writer) summarize(summary Summary) {
 	}
 	horizon := summary.At.Add(-summary.Retention)
 	w.dropPreemptions(horizon)
-	w.dropPeriods(0, timeNumber(horizon))
+	w.dropPeriods(0, w.firstEndingAfter(horizon))
 	from := uint64(0)
 	for _, tier := range coarsening {
 		before := timeNumber(summary.At.Add(-tier.age).Truncate(tier.length))
 		w.coarsen(from, before, tier.length)
 		from = before
 	}
+}
+
+// firstEndingAfter returns the start of the first period that ends after a time, or a number past all of them.
+func (t *transaction) firstEndingAfter(at time.Time) uint64 {
+	for key := range t.rising(periodsTable, nil) {
+		if entry, _ := load[periodEntry](t, periodsTable, key); entry.End.After(at) {
+			return keyNumber(key)
+		}
+	}
+	return math.MaxUint64
 }
 
 func (w *writer) putPeriod(start uint64, entry periodEntry, packed [shards][]byte) {
@@ -150,13 +161,10 @@ func (w *writer) joinPeriods(starts []uint64) {
 // block.
 func (s *Store) Periods(since, until time.Time, only globalqueue.QueuePath, visit func(Period) bool) error {
 	return s.view(func(t *transaction) {
-		for key := range t.rising(periodsTable, nil) {
+		for key := range t.rising(periodsTable, numberKey(t.firstEndingAfter(since))) {
 			start := keyNumber(key)
-			if start >= timeNumber(until) {
-				return
-			}
 			entry, _ := load[periodEntry](t, periodsTable, key)
-			if entry.End.After(since) && !visit(Period{numberTime(start), entry.Covered, t.periodQueues(start, only)}) {
+			if start >= timeNumber(until) || !visit(Period{numberTime(start), entry.Covered, t.periodQueues(start, only)}) {
 				return
 			}
 		}
