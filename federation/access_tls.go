@@ -190,7 +190,8 @@ func (t *TLS) ClientConfig() *tls.Config {
 
 func (t *TLS) serverConfig(clients tls.ClientAuthType, verify func(tls.ConnectionState) error) *tls.Config {
 	return &tls.Config{
-		MinVersion: tls.VersionTLS13,
+		MinVersion:       tls.VersionTLS13,
+		VerifyConnection: verify,
 		GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 			trusted := t.current()
 			return &tls.Config{

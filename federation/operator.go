@@ -33,7 +33,7 @@ func (s *operatorService) ListPlanners(ctx context.Context, request *api.ListPla
 	for _, health := range s.planner.node.Survey(ctx) {
 		planner := plannerMessage(health.Member)
 		planner.Role, planner.CaughtUp = string(health.Status.Role), health.CaughtUp
-		planner.Term, planner.CommitIndex = health.Status.Term, health.Status.CommitIndex
+		planner.Term, planner.CommitIndex, planner.LastIndex = health.Status.Term, health.Status.CommitIndex, health.Status.LastIndex
 		if health.Err != nil {
 			planner.Fault = health.Err.Error()
 		}

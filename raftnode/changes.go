@@ -31,11 +31,14 @@ func (n *Node) Add(ctx context.Context, address string, approve Approve) (Member
 		return Member{}, err
 	}
 	defer done()
-	status, err := n.streams.probe(ctx, address)
+	status, err := n.awaitJoiner(ctx, address)
 	if err != nil {
-		return Member{}, fmt.Errorf("reach %s: %w", address, err)
+		return Member{}, err
 	}
 	member := Member{ID: status.ID, Address: status.Address, Voter: true}
+	if health := n.examine(ctx, member); health.Err != nil {
+		return Member{}, fmt.Errorf("%s advertises %s, where it cannot be reached: %w", address, member.Address, health.Err)
+	}
 	if err := n.admit(ctx, status, approve); err != nil {
 		return Member{}, err
 	}
@@ -47,13 +50,30 @@ func (n *Node) Add(ctx context.Context, address string, approve Approve) (Member
 	return member, n.setVoter(ctx, member.ID, member.Address)
 }
 
+// awaitJoiner gives a node that has only just been started a moment to answer.
+func (n *Node) awaitJoiner(ctx context.Context, address string) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	defer cancel()
+	var failure error
+	for {
+		status, err := n.streams.probe(ctx, address)
+		if err == nil && status.Role != Starting {
+			return status, nil
+		}
+		if failure == nil || ctx.Err() == nil {
+			failure = cmp.Or(err, errors.New("it is still starting"))
+		}
+		if !pause(ctx, retryInterval) {
+			return Status{}, fmt.Errorf("reach %s: %w", address, failure)
+		}
+	}
+}
+
 // admit starts replication to a node, without giving it a vote.
 func (n *Node) admit(ctx context.Context, joiner Status, approve Approve) error {
 	others := slices.DeleteFunc(n.Members(), func(member Member) bool { return member.ID == joiner.ID })
 	displaced := slices.IndexFunc(others, func(member Member) bool { return member.Address == joiner.Address })
 	switch isNew := len(others) == len(n.Members()); {
-	case joiner.Role == Starting:
-		return fmt.Errorf("%s is still starting", joiner.Address)
 	case isNew && joiner.LastIndex > 0:
 		return fmt.Errorf("%s holds data from another cluster, or from before it was removed: start it on an "+
 			"empty folder, with this cluster's members as its peers", joiner.Address)

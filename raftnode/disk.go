@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -85,7 +86,7 @@ func openLog(dir string, readOnly bool) (checkedLog, error) {
 	if err != nil {
 		return checkedLog{}, damaged(path, err)
 	}
-	return checkedLog{store}, nil
+	return checkedLog{store, new(atomic.Int64)}, nil
 }
 
 func readIdentity(dir string) (string, error) {

@@ -4,13 +4,18 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 )
 
 // checkedLog stores a checksum after each entry's extensions, since bbolt has none for its values.
-type checkedLog struct{ *raftboltdb.BoltStore }
+type checkedLog struct {
+	*raftboltdb.BoltStore
+	// written counts the bytes of commands since the log was last compacted.
+	written *atomic.Int64
+}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -26,10 +31,16 @@ func (l checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft
 func (l checkedLog) StoreLogs(entries []*raft.Log) error {
 	sealed := make([]*raft.Log, len(entries))
 	for i, entry := range entries {
+		l.written.Add(int64(len(entry.Data)))
 		sealed[i] = new(*entry)
 		sealed[i].Extensions = binary.BigEndian.AppendUint32(append([]byte(nil), entry.Extensions...), checksum(entry))
 	}
 	return l.BoltStore.StoreLogs(sealed)
+}
+
+func (l checkedLog) DeleteRange(first, last uint64) error {
+	l.written.Store(0)
+	return l.BoltStore.DeleteRange(first, last)
 }
 
 func (l checkedLog) GetLog(index uint64, entry *raft.Log) error {

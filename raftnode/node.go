@@ -26,9 +26,13 @@ const (
 	MaxCommandSize = 512 << 10
 	// DefaultElectionTimeout replaces a dead leader in about one and a half seconds.
 	DefaultElectionTimeout = 750 * time.Millisecond
-	// DefaultSnapshotEntries keeps the log to a few hundred entries.
-	DefaultSnapshotEntries = 256
+	// DefaultSnapshotEntries weighs the cost of a snapshot, which copies the whole state, against that of
+	// applying the entries after it at a start.
+	DefaultSnapshotEntries = 2048
 
+	snapshotBytes = 64 << 20
+	// trailingEntries are kept behind a snapshot, so that a member that is a little behind needs none.
+	trailingEntries = 256
 	appendBatch     = 16
 	probeTimeout    = 2 * time.Second
 	exchangeTimeout = 10 * time.Second
@@ -54,13 +58,13 @@ type Options struct {
 	// are all new and list each other found one together. A node whose peers have a cluster waits to be added.
 	Peers []string
 	// ServerTLS and ClientTLS secure the two ends of a connection between members, and must admit members
-	// only. Nil means plain text.
+	// only. Their VerifyConnection is repeated each second. Nil means plain text.
 	ServerTLS, ClientTLS *tls.Config
 	// CheckDial, if set, may refuse an address that the node is about to connect to.
 	CheckDial func(address string) error
 	// ElectionTimeout is how long a follower waits for its leader, and a leader for its quorum.
 	ElectionTimeout time.Duration
-	// SnapshotEntries is how many entries lead to a snapshot, and how many are kept behind one.
+	// SnapshotEntries is how many entries lead to a snapshot. So do 64 MiB of them.
 	SnapshotEntries uint64
 	Logger          *slog.Logger
 }
@@ -70,7 +74,7 @@ type Node struct {
 	options   Options
 	disk      *disk
 	streams   *streams
-	transport *raft.NetworkTransport
+	transport patientTransport
 	// raft is nil while the node starts, when peers may already be asking for its status.
 	raft atomic.Pointer[raft.Raft]
 
@@ -111,7 +115,8 @@ func (n *Node) start(machine raft.FSM) (err error) {
 		return err
 	}
 	n.streams = newStreams(n.options, n.disk.id, n.Status)
-	n.transport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	n.transport.node = n
+	n.transport.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n.streams, MaxPool: 3, Timeout: exchangeTimeout, Logger: logger, MsgpackUseNewTimeFormat: true,
 	})
 	config := n.raftConfig()
@@ -122,6 +127,7 @@ func (n *Node) start(machine raft.FSM) (err error) {
 	}
 	n.raft.Store(core)
 	n.workers.Go(n.watchLeadership)
+	n.workers.Go(n.boundLogBytes)
 	if len(n.servers()) == 0 && len(n.founders()) == 1 {
 		if err := n.bootstrap([]Status{n.Status()}); err != nil {
 			return err
@@ -142,7 +148,7 @@ func (n *Node) raftConfig() *raft.Config {
 	config.ElectionTimeout = config.HeartbeatTimeout
 	config.MaxAppendEntries = appendBatch
 	config.SnapshotThreshold = n.options.SnapshotEntries
-	config.TrailingLogs = n.options.SnapshotEntries
+	config.TrailingLogs = min(n.options.SnapshotEntries, trailingEntries)
 	config.SnapshotInterval = 4 * n.options.ElectionTimeout
 	config.ShutdownOnRemove = false
 	return config
@@ -154,6 +160,16 @@ func (n *Node) campaignNow() error {
 	config := n.core().ReloadableConfig()
 	config.HeartbeatTimeout = n.options.ElectionTimeout
 	return n.core().ReloadConfig(config)
+}
+
+// boundLogBytes takes a snapshot when the entries are large, since Raft only counts them.
+func (n *Node) boundLogBytes() {
+	for pause(n.life, n.options.ElectionTimeout) {
+		if n.disk.log.written.Load() >= snapshotBytes {
+			n.disk.log.written.Store(0)
+			_, _ = await(n.life, func() raft.Future { return n.core().Snapshot() }) // Raft logs a failure
+		}
+	}
 }
 
 func (n *Node) core() *raft.Raft { return n.raft.Load() }

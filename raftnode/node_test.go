@@ -160,3 +160,41 @@ func FuzzGreeting(f *testing.F) {
 		}
 	})
 }
+
+func TestEntriesWaitForAMemberThatIsDownUntilItIsRemoved(t *testing.T) {
+	members := startCluster(t, 3)
+	leader, followers := leaderOf(t, members)
+	down := followers[0]
+	offer := func() <-chan error {
+		id, outcome := down.Status().ID, make(chan error, 1)
+		down.crash(t)
+		request := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: leader.Status().Term, PrevLogEntry: 1, PrevLogTerm: 1}
+		go func() {
+			outcome <- leader.transport.AppendEntries(raft.ServerID(id), route(id, down.address()), request, new(raft.AppendEntriesResponse))
+		}()
+		commit(t, members, "meanwhile")
+		return outcome
+	}
+	term, outcome := leader.Term(), offer()
+	down.start(t)
+	if err := <-outcome; err != nil && term.Err() == nil {
+		t.Errorf("the member came back, and the offer ended with %v", err)
+	}
+	outcome = offer()
+	if err := onLeader(t, members, func(l *member) (Member, error) { return l.Remove(t.Context(), down.address(), approveAll) }); err != nil {
+		t.Fatal(err)
+	}
+	if err := <-outcome; err == nil {
+		t.Error("a member that is down took entries")
+	}
+}
+
+func TestFewLargeEntriesLeadToASnapshot(t *testing.T) {
+	members := startCluster(t, 1)
+	members[0].disk.log.written.Store(snapshotBytes - MaxCommandSize)
+	commit(t, members, strings.Repeat("x", MaxCommandSize))
+	waitUntil(t, "there is a snapshot", func() bool {
+		snapshot, err := newestSnapshot(members[0].options.Dir)
+		return err == nil && snapshot.Index > 0
+	})
+}

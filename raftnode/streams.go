@@ -23,7 +23,7 @@ const (
 )
 
 type greeting struct {
-	// From is the caller's address, for logs.
+	// From is the caller's address. It proves nothing, and is there for whoever traces the traffic.
 	From string `json:"from"`
 	// To is the id of the member that is wanted, or empty to ask for the status alone.
 	To string `json:"to"`
@@ -111,7 +111,7 @@ func (s *streams) sort(conn net.Conn) {
 	}
 	conn = closeWith(s.life, conn)
 	if s.options.ServerTLS != nil {
-		conn = tls.Server(conn, s.options.ServerTLS)
+		conn = &checkedConn{tls.Server(conn, s.options.ServerTLS), s.options.ServerTLS.VerifyConnection, time.Now()}
 	}
 	var hello greeting
 	if err := receive(conn, &hello); err != nil {
@@ -171,7 +171,7 @@ func (s *streams) greet(ctx context.Context, address, id string) (net.Conn, Stat
 	if s.options.ClientTLS != nil {
 		config := s.options.ClientTLS.Clone()
 		config.ServerName, _, _ = net.SplitHostPort(address) // it has just been dialled
-		conn = tls.Client(conn, config)
+		conn = &checkedConn{tls.Client(conn, config), config.VerifyConnection, time.Now()}
 	}
 	var status Status
 	if err == nil {

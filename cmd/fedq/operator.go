@@ -2,12 +2,18 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"fedq/federation/api"
 )
+
+const memberPollInterval = 200 * time.Millisecond
 
 func operatorCommands() []*cobra.Command {
 	return []*cobra.Command{newPlannersCommand(), newBackupCommand(), newRestoreCommand(), newRecoverCommand(), newCertsCommand()}
@@ -17,7 +23,7 @@ func newPlannersCommand() *cobra.Command {
 	planners := newPlannersListCommand("planners", "List, add and remove planners, and hand over leadership")
 	planners.Args = noSubcommand
 	planners.AddCommand(newPlannersListCommand("list", "List the planners and their health"),
-		newPlannersAddCommand(), newPlannersRemoveCommand(), newPlannersTransferCommand())
+		newPlannersWaitCommand(), newPlannersAddCommand(), newPlannersRemoveCommand(), newPlannersTransferCommand())
 	return planners
 }
 
@@ -29,17 +35,59 @@ func newPlannersListCommand(name, short string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.print(list, func(w *page) {
-			if len(list.GetPlanners()) == 0 {
-				w.line("This planner is in no cluster yet. Its log says what it waits for.")
-				return
+		return printMembers(s, list)
+	})
+}
+
+func newPlannersWaitCommand() *cobra.Command {
+	return online(&cobra.Command{
+		Use:   "wait",
+		Short: "Wait until a planner leads and all have caught up",
+		Long:  "Fails after --timeout, and says which planner was not ready. Run it before stopping the next planner.",
+		Args:  exactly(0),
+	}, func(ctx context.Context, s *session, _ []string) error {
+		var lacking error
+		for {
+			list, err := api.NewOperatorServiceClient(s.conn).ListPlanners(ctx, &api.ListPlannersRequest{})
+			switch code := status.Code(err); {
+			case err == nil:
+				if lacking = unreadyMember(list); lacking == nil {
+					return printMembers(s, list)
+				}
+			case code == codes.Unavailable:
+				lacking = err
+			case code != codes.DeadlineExceeded || lacking == nil:
+				return err
 			}
-			rows := w.table("ADDRESS", "ID", "ROLE", "TERM", "COMMITTED", "HEALTH")
-			for _, planner := range list.GetPlanners() {
-				rows.row(planner.GetAddress(), planner.GetId(), planner.GetRole(),
-					unlessZero(planner.GetTerm()), unlessZero(planner.GetCommitIndex()), memberHealth(planner))
+			select {
+			case <-ctx.Done():
+				return lacking
+			case <-time.After(memberPollInterval):
 			}
-		})
+		}
+	})
+}
+
+func unreadyMember(list *api.PlannerList) error {
+	for _, planner := range list.GetPlanners() {
+		if !planner.GetVoter() || !planner.GetCaughtUp() {
+			return fmt.Errorf("%s is not ready: %s", planner.GetAddress(), memberHealth(planner))
+		}
+	}
+	return nil
+}
+
+func printMembers(s *session, list *api.PlannerList) error {
+	return s.print(list, func(w *page) {
+		if len(list.GetPlanners()) == 0 {
+			w.line("This planner is in no cluster yet. Its log says what it waits for.")
+			return
+		}
+		rows := w.table("ADDRESS", "ID", "ROLE", "TERM", "LOG", "HEALTH")
+		for _, planner := range list.GetPlanners() {
+			rows.row(planner.GetAddress(), planner.GetId(), planner.GetRole(),
+				unlessZero(planner.GetTerm()), unlessZero(planner.GetLastIndex()), memberHealth(planner))
+		}
 	})
 }
 

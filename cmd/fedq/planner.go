@@ -49,7 +49,7 @@ func newPlannerCommand() *cobra.Command {
 	flags.StringVar(&f.http, "http", defaultHTTPAddress, "`address` of the page, /v1, metrics and health; empty for none")
 	flags.StringVar(&f.options.Advertise, "advertise", "", "`address` at which others reach --listen (default --listen)")
 	flags.StringSliceVar(&f.options.Peers, "peers", nil, "the planners' advertised `addresses`")
-	flags.Uint64Var(&f.options.SnapshotEntries, "snapshot-entries", raftnode.DefaultSnapshotEntries, "log entries between two snapshots")
+	flags.Uint64Var(&f.options.SnapshotEntries, "snapshot-entries", raftnode.DefaultSnapshotEntries, "log entries between two snapshots, unless they come to 64 MiB sooner")
 	addTimingFlags(cmd, &f.options)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) }
 	return cmd

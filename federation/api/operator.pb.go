@@ -123,7 +123,9 @@ type Planner struct {
 	// It answers, and holds what is committed.
 	CaughtUp bool `protobuf:"varint,7,opt,name=caught_up,json=caughtUp,proto3" json:"caught_up,omitempty"`
 	// Why it does not answer.
-	Fault         string `protobuf:"bytes,8,opt,name=fault,proto3" json:"fault,omitempty"`
+	Fault string `protobuf:"bytes,8,opt,name=fault,proto3" json:"fault,omitempty"`
+	// The end of its log. Unlike commit_index, it is known without a leader.
+	LastIndex     uint64 `protobuf:"varint,9,opt,name=last_index,json=lastIndex,proto3" json:"last_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +214,13 @@ func (x *Planner) GetFault() string {
 		return x.Fault
 	}
 	return ""
+}
+
+func (x *Planner) GetLastIndex() uint64 {
+	if x != nil {
+		return x.LastIndex
+	}
+	return 0
 }
 
 type AddPlannerRequest struct {
@@ -424,7 +433,7 @@ const file_federation_api_operator_proto_rawDesc = "" +
 	"\x13ListPlannersRequest\x12\x14\n" +
 	"\x05local\x18\x01 \x01(\bR\x05local\";\n" +
 	"\vPlannerList\x12,\n" +
-	"\bplanners\x18\x01 \x03(\v2\x10.fedq.v1.PlannerR\bplanners\"\xc7\x01\n" +
+	"\bplanners\x18\x01 \x03(\v2\x10.fedq.v1.PlannerR\bplanners\"\xe6\x01\n" +
 	"\aPlanner\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x14\n" +
@@ -433,7 +442,9 @@ const file_federation_api_operator_proto_rawDesc = "" +
 	"\x04term\x18\x05 \x01(\x04R\x04term\x12!\n" +
 	"\fcommit_index\x18\x06 \x01(\x04R\vcommitIndex\x12\x1b\n" +
 	"\tcaught_up\x18\a \x01(\bR\bcaughtUp\x12\x14\n" +
-	"\x05fault\x18\b \x01(\tR\x05fault\"?\n" +
+	"\x05fault\x18\b \x01(\tR\x05fault\x12\x1d\n" +
+	"\n" +
+	"last_index\x18\t \x01(\x04R\tlastIndex\"?\n" +
 	"\x11AddPlannerRequest\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x10\n" +
 	"\x03why\x18\x02 \x01(\tR\x03why\"B\n" +

@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"sync"
 	"time"
@@ -72,4 +73,25 @@ type boundConn struct {
 func (c *boundConn) Close() error {
 	c.release()
 	return c.Conn.Close()
+}
+
+const recheckInterval = time.Second
+
+// checkedConn repeats a TLS configuration's own check, since a connection between members can outlast the
+// certificate that it was made with.
+type checkedConn struct {
+	*tls.Conn
+	verify    func(tls.ConnectionState) error
+	checkedAt time.Time
+}
+
+func (c *checkedConn) Read(buffer []byte) (int, error) {
+	count, err := c.Conn.Read(buffer)
+	if count > 0 && c.verify != nil && time.Since(c.checkedAt) > recheckInterval {
+		if err := c.verify(c.ConnectionState()); err != nil {
+			return 0, err
+		}
+		c.checkedAt = time.Now()
+	}
+	return count, err
 }
