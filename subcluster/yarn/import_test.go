@@ -152,11 +152,11 @@ func TestImportFollowsHadoopsRules(t *testing.T) {
 			{path: root.b, capacity: 1w, auto_create: {capacity: 3w, maximum: 40%}}
 			{path: root.c, capacity: 1w, auto_create: {}}`, "",
 		},
-		"root's maximum in amounts": {
+		"root's maximum has no effect": {
 			`root.maximum-capacity=[memory=1000,vcores=10]; root.queues=a,b; root.a.capacity=50; root.a.maximum-capacity=80;
 			 root.b.capacity=50; root.b.maximum-capacity=[memory=2000,vcores=6,gpu=1]`, `
-			{path: root.a, capacity: 50%, maximum: '[memory=800,vcores=8]'}
-			{path: root.b, capacity: 50%, maximum: '[memory=1000,vcores=6,gpu=1]'}`, "root's maximum",
+			{path: root.a, capacity: 50%, maximum: 80%}
+			{path: root.b, capacity: 50%, maximum: '[memory=2000,vcores=6,gpu=1]'}`, "root's maximum",
 		},
 		"outside legacy mode, percentages need not total 100": {
 			"legacy-queue-mode.enabled=false; root.queues=a,b; root.a.capacity=60; root.b.capacity=20", `

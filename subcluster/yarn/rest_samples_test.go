@@ -102,7 +102,11 @@ func TestSampleConfigurations(t *testing.T) {
 			answer.Error = "CloudFormation"
 		}
 		if answer.Error == "" && err == nil {
-			compareWithSample(t, imported.Queues, globalqueue.SubCluster{ID: "all", Capacity: gigabytes(10000)}, answer)
+			site := globalqueue.SubCluster{ID: "all", Capacity: gigabytes(10000)}
+			if strings.Contains(file, "conf-weights") {
+				site.Capacity = gigabytes(64) // Its answer gives maxima in MB, for the cluster that it came from.
+			}
+			compareWithSample(t, imported.Queues, site, answer)
 			return
 		}
 		for _, cause := range []string{"CloudFormation", "missing child queue names for root", "not well-formed XML"} {

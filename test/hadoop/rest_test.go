@@ -23,7 +23,7 @@ import (
 	"fedq/test/internal/hadoop"
 )
 
-var restEverywhere = flag.Bool("rest-everywhere", false, "run the REST tests of failover and Kerberos on every release of Hadoop")
+var restEverywhere = flag.Bool("rest-everywhere", false, "run all REST tests, on every release of Hadoop")
 
 // restOnVersions runs a test on the default release, or on all.
 func restOnVersions(t *testing.T, test func(t *testing.T, version string)) {
@@ -103,7 +103,8 @@ func restReadRelease(t *testing.T, version string) {
 		Scheduler: map[string]string{
 			"resource-calculator": "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
 			"root.queues":         "etl,daily,small,users", "root.accessible-node-labels.ssd.capacity": "100",
-			"root.etl.capacity": "25", "root.etl.queues": "daily", "root.etl.daily.capacity": "100", "root.etl.priority": "2",
+			"root.maximum-capacity": "[memory=8192,vcores=8]", // which has no effect
+			"root.etl.capacity":     "25", "root.etl.queues": "daily", "root.etl.daily.capacity": "100", "root.etl.priority": "2",
 			"root.etl.accessible-node-labels.ssd.capacity": "100", "root.etl.daily.accessible-node-labels.ssd.capacity": "100",
 			"root.daily.capacity": "25", "root.daily.maximum-capacity": "25", "root.daily.user-limit-factor": "10",
 			"root.small.capacity": "25", "root.small.maximum-am-resource-percent": "0.01",
@@ -195,6 +196,25 @@ func restCheckImport(t *testing.T, file, url string, state subcluster.State) {
 				t.Errorf("%s: planned %+v, but the RM has %+v", place, share, limit)
 			}
 		}
+	}
+}
+
+func TestRESTAgreesWithTheImportOnMixedCapacities(t *testing.T) {
+	if !*restEverywhere {
+		t.Skip("runs with -rest-everywhere")
+	}
+	for _, version := range hadoop.Versions[1:] {
+		t.Run(version, func(t *testing.T) {
+			c := hadoop.Start(t, hadoop.Options{Version: version, Nodes: hadoop.Nodes(1, 65536), Scheduler: map[string]string{
+				"legacy-queue-mode.enabled": "false", "half": "50",
+				"root.queues": "fixed,part,light,heavy", "root.fixed.capacity": "[memory=16Gi,vcores=16]",
+				"root.part.capacity": "${yarn.scheduler.capacity.half}", "root.part.maximum-capacity": "75",
+				"root.light.capacity": "1w", "root.heavy.capacity": "[memory=3w,vcores=2w]", "root.heavy.maximum-capacity": "[memory=32Gi,vcores=32]",
+				"root.part.queues": "a,b", "root.part.a.capacity": "[memory=4096,vcores=25%]", "root.part.b.capacity": "1w", "root.part.b.maximum-capacity": "50",
+			}})
+			state := restAwaitCells(t, restDriver(t, yarn.RESTOptions{}, c.RMs[0].URL))
+			restCheckImport(t, filepath.Join(c.Folder, "rm1", "capacity-scheduler.xml"), c.RMs[0].URL, state)
+		})
 	}
 }
 

@@ -59,7 +59,6 @@ func build(properties properties) (*Tree, error) {
 	if len(root.children) == 0 && root.template == nil {
 		return nil, errors.New("missing child queue names for root: " + prefix + "root.queues is not set, so this is no whole CapacityScheduler configuration")
 	}
-	b.passDownRootMaximum(root)
 	b.settle(root)
 	b.noteWhatIsLeftOut()
 	tree := &Tree{root: root, Notes: b.notes}
@@ -181,19 +180,6 @@ func (b *builder) template(path string) shares {
 	return nil
 }
 
-// passDownRootMaximum keeps a maximum in amounts on root, which the global root cannot have.
-func (b *builder) passDownRootMaximum(root *queue) {
-	text := b.text("root.maximum-capacity")
-	maximum, err := parseMaximum(text)
-	if err != nil || maximum.isUniform() {
-		return
-	}
-	for _, child := range root.children {
-		child.shares.setMaximum("", child.shares[""].maximum.under(maximum))
-	}
-	b.notes = append(b.notes, fmt.Sprintf("root's maximum %s has gone into its children's maxima; raise them if the federation is larger", maximum.spelled()))
-}
-
 func (b *builder) noteWhatIsLeftOut() {
 	var orphans []string
 	for name := range b.properties {
@@ -209,6 +195,9 @@ func (b *builder) noteWhatIsLeftOut() {
 			note += fmt.Sprintf(", as are %d more", len(orphans)-1)
 		}
 		b.notes = append(b.notes, note)
+	}
+	if maximum, _ := b.properties.get(prefix + "root.maximum-capacity"); strings.HasPrefix(maximum, "[") {
+		b.notes = append(b.notes, "root's maximum-capacity is left out, as a ResourceManager gives root the whole cluster regardless")
 	}
 	if calculator, _ := b.properties.get(prefix + "resource-calculator"); strings.HasSuffix(calculator, "DominantResourceCalculator") {
 		b.notes = append(b.notes, "it uses the DominantResourceCalculator; add settings: {calculator: dominant} for fedq to do likewise")

@@ -165,26 +165,3 @@ func parseMaximum(text string) (share, error) {
 	}
 	return maximum, err
 }
-
-// under returns maximum as amounts, given its parent's maximum in amounts.
-func (s share) under(parent share) share {
-	var limited share
-	for _, above := range parent {
-		if above.kind != amount {
-			continue
-		}
-		switch own, given := s.of(above.resource); {
-		case given && own.kind == amount:
-			above.value = min(above.value, own.value)
-		case given:
-			above.value = math.Floor(above.value * own.value / 100)
-		}
-		limited = append(limited, above)
-	}
-	for _, own := range s {
-		if _, done := limited.of(own.resource); !done && (own.resource != "" || limited == nil) {
-			limited = append(limited, own)
-		}
-	}
-	return limited
-}
