@@ -129,7 +129,7 @@ func newPlanWatchCommand() *cobra.Command {
 		for {
 			err := watch.followLeader(ctx)
 			if err == nil || ctx.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // An interrupt is the usual way to end a watch.
 			}
 			if status.Code(err) != codes.Unavailable || watch.printed == 0 {
 				return err

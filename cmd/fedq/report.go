@@ -15,8 +15,9 @@ func newReportCommand() *cobra.Command {
 		Use:   "report",
 		Short: "Sum up each queue's time below its guarantee, and its preemptions",
 		Long: "Sums up each leaf queue over a period. A queue is below its guarantee while it runs less than that and asks for\n" +
-			"more. KILLED and RELEASED (given up under notice) are what it lost, OBSERVED is what it would have lost where\n" +
-			"fedq only observes, and GAINED is what others lost for it. The table shows memory; JSON has every resource.",
+			"more. GUARANTEED, USED and UNMET (demand within the guarantee that waited) are means. KILLED and RELEASED (given\n" +
+			"up under notice) are what it lost, OBSERVED is what it would have lost where fedq only observes, and GAINED is\n" +
+			"what others lost for it. The table shows memory; JSON has every resource.",
 		Example: "fedq report --since 7d",
 		Args:    exactly(0),
 	}
@@ -38,7 +39,7 @@ func printReport(w *page, report *api.QueueReport, filter string) {
 		w.line("No queue at or below %s held or wanted anything in this period.", cmp.Or(filter, "root"))
 		return
 	}
-	t := w.table("QUEUE", "BELOW GUARANTEE", "GUARANTEED", "MEAN USED", "MEAN UNMET", "KILLED", "RELEASED", "OBSERVED", "GAINED")
+	t := w.table("QUEUE", "BELOW GUARANTEE", "GUARANTEED", "USED", "UNMET", "KILLED", "RELEASED", "OBSERVED", "GAINED")
 	for _, row := range report.GetRows() {
 		period := row.GetPeriod()
 		below, covered := period.GetBelowGuarantee().AsDuration(), period.GetCovered().AsDuration()

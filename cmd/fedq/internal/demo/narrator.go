@@ -226,7 +226,9 @@ func (n *narrator) write(format string, args ...any) {
 	}
 }
 
-func gibibytes(amount *api.Resources) string { return fmt.Sprintf("%d GiB", amount.GetMemory()/gibibyte) }
+func gibibytes(amount *api.Resources) string {
+	return fmt.Sprintf("%d GiB", amount.GetMemory()/gibibyte)
+}
 
 func queueIn(plan *api.Plan, path string) *api.PlanQueue {
 	for _, queue := range plan.GetQueues() {
