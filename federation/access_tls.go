@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"fedq/globalqueue/format"
 )
 
 // recheckInterval is how soon changed files take effect, on new connections and on open streams.
@@ -86,7 +88,10 @@ func readTrust(files TLSFiles, before *trust) (*trust, error) {
 		if err != nil {
 			return nil, err
 		}
-		read.source = append(read.source, bytes.TrimPrefix(content, []byte("\uFEFF")))
+		if content, err = format.Text(content); err != nil {
+			return nil, fmt.Errorf("%s: %w; it must be in PEM form", path, err)
+		}
+		read.source = append(read.source, content)
 	}
 	if before != nil && slices.EqualFunc(before.source, read.source, bytes.Equal) {
 		return before, nil

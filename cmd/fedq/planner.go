@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
+	"os"
 	"strings"
 	"time"
 
@@ -47,7 +47,7 @@ func newPlannerCommand() *cobra.Command {
 	flags.StringVar(&f.options.DataDir, "data", defaultDataFolder, "data `folder`, on a local disk")
 	flags.StringVar(&f.listen, "listen", defaultPlannerAddress, "`address` for agents, admins and the other planners")
 	flags.StringVar(&f.http, "http", defaultHTTPAddress, "`address` of the page, /v1, metrics and health; empty for none")
-	flags.StringVar(&f.options.Advertise, "advertise", "", "`address` at which others reach --listen (default --listen)")
+	flags.StringVar(&f.options.Advertise, "advertise", "", "`address` at which others reach --listen (default --listen, with this machine's name for all interfaces)")
 	flags.StringSliceVar(&f.options.Peers, "peers", nil, "the planners' advertised `addresses`")
 	flags.Uint64Var(&f.options.SnapshotEntries, "snapshot-entries", raftnode.DefaultSnapshotEntries, "log entries between two snapshots, unless they come to 64 MiB sooner")
 	addTimingFlags(cmd, &f.options)
@@ -112,39 +112,30 @@ func (f *plannerFlags) run(ctx context.Context) error {
 
 // open completes the options, and binds the ports last.
 func (f *plannerFlags) open() (options federation.Options, err error) {
-	options = f.options
-	if options.DataDir == "" {
+	switch {
+	case f.options.DataDir == "":
 		return options, errors.New("--data must name a folder")
-	}
-	if options.ElectionTimeout < minElectionTimeout {
+	case f.options.ElectionTimeout < minElectionTimeout:
 		return options, fmt.Errorf("--election-timeout must be at least %s", minElectionTimeout)
+	case f.options.SnapshotEntries == 0:
+		return options, errors.New("--snapshot-entries must be at least 1")
 	}
+	// A list is often typed with spaces after its commas, or with one at its end.
+	f.options.Peers = strings.Fields(strings.Join(f.options.Peers, " "))
+	options = f.options
 	options.Version, options.Logger = buildInfo().Version, f.log.logger()
 	f.tls.logger = options.Logger
 	if options.Security, err = f.tls.security(); err != nil {
 		return options, err
 	}
-	options.Peers = nil
-	for _, peer := range f.options.Peers {
-		if peer = strings.TrimSpace(peer); peer != "" {
-			options.Peers = append(options.Peers, peer)
-		}
-	}
-	// Peers know a planner by the name that it was given, which its listener has forgotten.
-	if options.Advertise == "" && slices.Contains(options.Peers, f.listen) {
-		options.Advertise = f.listen
-	}
-	// Refusing here keeps a port from being open to the network even for a moment.
-	for _, address := range slices.Concat([]string{f.listen, f.http}, options.Peers) {
-		if _, err := options.Security.ClientCredentials([]string{address}); address != "" && err != nil {
-			return options, err
-		}
-	}
-	if f.listen == "" {
-		return options, errors.New("--listen must name an address")
+	if err := f.checkAddresses(options.Security); err != nil {
+		return options, err
 	}
 	if options.Listener, err = net.Listen("tcp", f.listen); err != nil {
 		return options, fmt.Errorf("--listen: %w", err)
+	}
+	if options.Advertise == "" {
+		options.Advertise = f.defaultAdvertise(options.Listener.Addr().String())
 	}
 	if f.http != "" {
 		if options.HTTPListener, err = net.Listen("tcp", f.http); err != nil {
@@ -152,4 +143,36 @@ func (f *plannerFlags) open() (options federation.Options, err error) {
 		}
 	}
 	return options, nil
+}
+
+// checkAddresses comes before binding, so that no port is open to the network in plain text even for a moment.
+func (f *plannerFlags) checkAddresses(security federation.Security) error {
+	for _, flag := range []struct {
+		name      string
+		addresses []string
+	}{
+		{"listen", []string{f.listen}}, {"http", strings.Fields(f.http)},
+		{"advertise", strings.Fields(f.options.Advertise)}, {"peers", f.options.Peers},
+	} {
+		for _, address := range flag.addresses {
+			if _, _, err := net.SplitHostPort(address); err != nil {
+				return fmt.Errorf("--%s: %q is not of the form HOST:PORT", flag.name, address)
+			}
+			if _, err := security.ClientCredentials([]string{address}); err != nil {
+				return fmt.Errorf("--%s: %w", flag.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// defaultAdvertise keeps a host name in --listen, which the bound address has lost. For a planner that listens on
+// all interfaces it takes the machine's name.
+func (f *plannerFlags) defaultAdvertise(bound string) string {
+	host, _, _ := net.SplitHostPort(f.listen) // both have been checked
+	_, port, _ := net.SplitHostPort(bound)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname() // without one, the planner asks for --advertise
+	}
+	return net.JoinHostPort(host, port)
 }

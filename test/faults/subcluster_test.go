@@ -28,8 +28,8 @@ import (
 // waits in the other: that is fair, but would call for kills if either sub-cluster were forgotten. In the busy
 // one root.a wants everything and root.b comes and goes, so that plans change and containers are really preempted.
 const (
-	busy            globalqueue.Partition = "busy"
-	containersInAll                       = 8 // of one partition of one sub-cluster
+	busy            = globalqueue.Partition("busy")
+	containersInAll = 8 // of one partition of one sub-cluster
 )
 
 var (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"log"
 	"os"
 	"os/signal"
 	"slices"
@@ -43,7 +42,7 @@ func (t *tap) note(event history.Event) {
 	defer t.mutex.Unlock()
 	event.At = history.Now()
 	if err := t.file.Encode(event); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 }
 
