@@ -224,6 +224,8 @@ func TestImportRefusals(t *testing.T) {
 		{capacity("100; root.a.priority=high"), "root.a.priority"},
 		{capacity("${share}"), `"${share}" is not set`},
 		{capacity("${a}") + "a=${b}\nb=${a}", "refer to themselves"},
+		{capacity("${a}") + "a=${a}" + strings.Repeat("x", 1<<20), "expand past the limit"},
+		{settingLines("root.queues=" + strings.Repeat("a", 2000)), "limit of 1024 bytes"},
 		{deep.String(), "limit of 32 on depth"},
 		{"\nqueues:\n  - {path: root.a}\n", "line 2"},
 		{"- Classification: capacity-scheduler\n  ConfigurationProperties:\n", "CloudFormation"},

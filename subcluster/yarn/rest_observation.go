@@ -67,6 +67,9 @@ func (o *Observation) addChildren(path globalqueue.QueuePath, parent restapi.Que
 			return fmt.Errorf("queue %q: a child's queueName is %.100q", path, child.Name)
 		}
 		childPath := path + "." + globalqueue.QueuePath(child.Name)
+		if len(childPath) > globalqueue.MaxPathLength {
+			return fmt.Errorf("queue %.200q: its path is past the limit of %d bytes", childPath, globalqueue.MaxPathLength)
+		}
 		if child.Leaf && len(child.Children) > 0 {
 			return fmt.Errorf("queue %q has a leaf's fields, and also queues", childPath)
 		}

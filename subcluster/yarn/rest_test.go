@@ -158,6 +158,7 @@ func TestABadAnswerIsNamedAndPasses(t *testing.T) {
 		"not a reply to": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Log in</html>") },
 		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, whole[:len(whole)-1]) },
 		"limit of 4 MiB": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"a":"`+strings.Repeat("x", 5<<20)) },
+		"limit of 512 MiB": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9999999999") },
 		"wants Kerberos": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("WWW-Authenticate", "Negotiate")
 			w.WriteHeader(http.StatusUnauthorized)

@@ -106,6 +106,7 @@ func restReadRelease(t *testing.T, version string) {
 			"root.maximum-capacity": "[memory=8192,vcores=8]", // which has no effect
 			"root.etl.capacity":     "25", "root.etl.queues": "daily", "root.etl.daily.capacity": "100", "root.etl.priority": "2",
 			"root.etl.accessible-node-labels.ssd.capacity": "100", "root.etl.daily.accessible-node-labels.ssd.capacity": "100",
+			"root.daily.accessible-node-labels.idle.capacity": "100", "root.accessible-node-labels.idle.capacity": "100",
 			"root.daily.capacity": "25", "root.daily.maximum-capacity": "25", "root.daily.user-limit-factor": "10",
 			"root.small.capacity": "25", "root.small.maximum-am-resource-percent": "0.01",
 			"root.users.capacity": "25", "root.users.auto-create-child-queue.enabled": "true", "root.users.leaf-queue-template.capacity": "50",
@@ -134,7 +135,7 @@ func restReadRelease(t *testing.T, version string) {
 	}
 	state := restAwaitCells(t, driver, cells...)
 	sizes := map[globalqueue.Partition]globalqueue.Resources{
-		"": restContainers(16).With("yarn.io/gpu", 4), "ssd": restContainers(4).With("yarn.io/gpu", 4),
+		"": restContainers(16).With("yarn.io/gpu", 4), "ssd": restContainers(4).With("yarn.io/gpu", 4), "idle": {},
 	}
 	if diff := cmp.Diff(sizes, state.Capacity); diff != "" {
 		t.Errorf("capacity (-want +got):\n%s", diff)

@@ -20,6 +20,9 @@ func (l *loader) parseJSON(content []byte) error {
 	if rest := bytes.TrimSpace(content[finder.decoder.InputOffset():]); err == nil && len(rest) > 0 {
 		err = errors.New("more text follows the end of the document")
 	}
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		err = fault.Err
+	}
 	if err != nil {
 		return fmt.Errorf("line %d: not valid JSON: %w", 1+bytes.Count(content[:finder.decoder.InputOffset()], []byte("\n")), err)
 	}

@@ -37,6 +37,8 @@ type builder struct {
 	// labels lists, for a queue or a template, the partitions in which it has a share.
 	labels map[string][]globalqueue.Partition
 	listed map[string]bool
+	// expanded counts the bytes that variables have made.
+	expanded int
 	legacy bool
 	notes  []string
 	err    error
@@ -44,12 +46,17 @@ type builder struct {
 
 func build(properties properties) (*Tree, error) {
 	b := &builder{properties: properties, labels: map[string][]globalqueue.Partition{}, listed: map[string]bool{}}
+	partitions := map[string]bool{}
 	for name := range properties {
 		key, ours := strings.CutPrefix(name, prefix)
 		owner, rest, _ := strings.Cut(key, labelsKey)
 		if label, field, _ := strings.Cut(rest, "."); ours && label != "" && (field == "capacity" || field == "maximum-capacity") {
 			b.labels[owner] = append(b.labels[owner], globalqueue.Partition(label))
+			partitions[label] = true
 		}
+	}
+	if len(partitions) > globalqueue.MaxPartitions {
+		return nil, fmt.Errorf("past the limit of %d partitions", globalqueue.MaxPartitions)
 	}
 	b.legacy = b.boolean("legacy-queue-mode.enabled", true)
 	root := b.queue(string(rootPath), false)
@@ -72,8 +79,11 @@ func (b *builder) fail(key, value string, err error) {
 }
 
 func (b *builder) text(key string) string {
-	value, err := b.properties.get(prefix + key)
-	b.err = cmp.Or(b.err, err)
+	if b.err != nil {
+		return ""
+	}
+	value, err := b.properties.get(prefix+key, &b.expanded)
+	b.err = err
 	return value
 }
 
@@ -108,6 +118,8 @@ func (b *builder) queue(path string, inheritsDisabled bool) *queue {
 			b.fail(key, name, errors.New("not UTF-8 text; save the file as UTF-8"))
 		case strings.Count(path, ".") >= globalqueue.MaxDepth:
 			b.fail(key, name, fmt.Errorf("past the limit of %d on depth", globalqueue.MaxDepth))
+		case len(path)+len(name) >= globalqueue.MaxPathLength:
+			b.fail(key, name, fmt.Errorf("past the limit of %d bytes on a path", globalqueue.MaxPathLength))
 		case len(b.listed) > globalqueue.MaxQueues:
 			b.fail(key, name, fmt.Errorf("past the limit of %d queues", globalqueue.MaxQueues))
 		default:
@@ -196,10 +208,10 @@ func (b *builder) noteWhatIsLeftOut() {
 		}
 		b.notes = append(b.notes, note)
 	}
-	if maximum, _ := b.properties.get(prefix + "root.maximum-capacity"); strings.HasPrefix(maximum, "[") {
+	if maximum, _ := b.properties.get(prefix+"root.maximum-capacity", new(0)); strings.HasPrefix(maximum, "[") {
 		b.notes = append(b.notes, "root's maximum-capacity is left out, as a ResourceManager gives root the whole cluster regardless")
 	}
-	if calculator, _ := b.properties.get(prefix + "resource-calculator"); strings.HasSuffix(calculator, "DominantResourceCalculator") {
+	if calculator, _ := b.properties.get(prefix+"resource-calculator", new(0)); strings.HasSuffix(calculator, "DominantResourceCalculator") {
 		b.notes = append(b.notes, "it uses the DominantResourceCalculator; add settings: {calculator: dominant} for fedq to do likewise")
 	}
 }

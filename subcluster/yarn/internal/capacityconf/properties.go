@@ -20,7 +20,8 @@ const (
 	maxBytes = 64 << 20
 	// maxSubstitutions is Hadoop's own limit on the variables in one value.
 	maxSubstitutions = 20
-	maxValueBytes    = 1 << 20
+	// maxExpansion bounds the text that variables make, in all.
+	maxExpansion = 16 << 20
 )
 
 const prefix = "yarn.scheduler.capacity."
@@ -109,8 +110,8 @@ func (l *loader) parseLines(text string) error {
 var innermostVariable = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
 
 // get returns a value with its variables replaced, or "" if there is none. Only values that are asked for are
-// expanded, so a variable that is missing elsewhere does no harm.
-func (p properties) get(name string) (string, error) {
+// expanded, so a variable that is missing elsewhere does no harm. It adds what it makes to expanded.
+func (p properties) get(name string, expanded *int) (string, error) {
 	value := p[name]
 	for range maxSubstitutions + 1 {
 		at := innermostVariable.FindStringSubmatchIndex(value)
@@ -121,8 +122,9 @@ func (p properties) get(name string) (string, error) {
 		if !found {
 			return "", fmt.Errorf("%s: the variable %.100q is not set in the file or the environment", name, value[at[0]:at[1]])
 		}
-		if value = value[:at[0]] + replacement + value[at[1]:]; len(value) > maxValueBytes {
-			return "", fmt.Errorf("%s: its variables expand past the limit of %d MiB", name, maxValueBytes>>20)
+		value = value[:at[0]] + replacement + value[at[1]:]
+		if *expanded += len(value); *expanded > maxExpansion {
+			return "", fmt.Errorf("%s: variables expand past the limit of %d MiB", name, maxExpansion>>20)
 		}
 	}
 	return "", fmt.Errorf("%s: its variables refer to themselves, or are past Hadoop's limit of %d", name, maxSubstitutions)

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"math"
 	"strconv"
@@ -22,7 +23,7 @@ import (
 
 // The limits of a document. The reply for 5,000 queues in one partition takes about 45 MB.
 const (
-	MaxBytes      = 1 << 30
+	MaxBytes      = 512 << 20
 	MaxValueBytes = 4 << 20
 	maxDepth      = 512
 )
@@ -48,6 +49,11 @@ type Reader struct {
 
 // NewReader returns a Reader whose current value is the whole document.
 func NewReader(input io.Reader) *Reader {
+	if file, isFile := input.(fs.File); isFile {
+		if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+			return &Reader{err: ErrTooLarge}
+		}
+	}
 	meter := &meter{input: transform.NewReader(input, unicode.BOMOverride(transform.Nop))}
 	buffered := bufio.NewReaderSize(meter, 64<<10)
 	first, err := firstByte(buffered)
@@ -100,11 +106,18 @@ func (r *Reader) Fields() iter.Seq[string] {
 	}
 }
 
-// Each yields once for each field of the current value that has the given name.
-func (r *Reader) Each(name string) func(yield func() bool) {
+// Each yields once for each field of the current value that has the given name, and fails past limit times.
+func (r *Reader) Each(name string, limit int) func(yield func() bool) {
 	return func(yield func() bool) {
+		count := 0
 		for field := range r.Fields() {
-			if field == name && !yield() {
+			if field != name {
+				continue
+			}
+			if count++; count > limit {
+				r.Fail(fmt.Errorf("field %s: past the limit of %d entries", name, limit))
+			}
+			if r.err != nil || !yield() {
 				return
 			}
 		}
@@ -178,6 +191,9 @@ func (r *Reader) Finish() error {
 	return r.err
 }
 
+// ErrTooLarge refuses a document of more than MaxBytes.
+var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", MaxBytes>>20)
+
 var errTrailing = errors.New("more text follows the end of the document")
 
 // meter enforces the limits on size. A decoder holds one token in memory, so each token resets inToken.
@@ -188,7 +204,7 @@ type meter struct {
 
 func (m *meter) Read(buffer []byte) (int, error) {
 	if m.total > MaxBytes {
-		return 0, fmt.Errorf("it is larger than the limit of %d MiB", MaxBytes>>20)
+		return 0, ErrTooLarge
 	}
 	if m.inToken > MaxValueBytes {
 		return 0, fmt.Errorf("one of its values is larger than the limit of %d MiB", MaxValueBytes>>20)

@@ -1,7 +1,10 @@
 package document
 
 import (
+	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,9 +16,9 @@ import (
 func sizes(input io.Reader) ([]int64, error) {
 	reader := NewReader(input)
 	var found []int64
-	for range reader.Each("list") {
-		for range reader.Each("item") {
-			for range reader.Each("size") {
+	for range reader.Each("list", 1) {
+		for range reader.Each("item", 2) {
+			for range reader.Each("size", 1) {
 				found = append(found, reader.Int())
 			}
 		}
@@ -58,6 +61,8 @@ func TestNonsenseIsNamed(t *testing.T) {
 		`{"list":{"item":{"size":{}}}}`:               "field size: it holds more fields",
 		`<list><item><size><a/></size></item></list>`: "field size: it holds more fields",
 		`{"list":null}{"list":null}`:                  "more text follows",
+		`{"list":{"item":[1,2,3]}}`: "field item: past the limit of 2 entries",
+		`{"list":NaN}`: "not valid JSON at byte 8",
 		`<list/><list/>`:                              "more text follows",
 		strings.Repeat(`{"a":`, 5000):                 "limit of 512 levels",
 		strings.Repeat(`<a>`, 5000):                   "limit of 512 levels",
@@ -94,9 +99,20 @@ func TestAnEndlessValueIsRefusedEarly(t *testing.T) {
 }
 
 func TestTheWholeIsLimitedToo(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "large"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if err := file.Truncate(MaxBytes + 1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := sizes(file); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("a large file: %v", err)
+	}
 	rest := &endless{fill: 'x'}
 	meter := &meter{input: rest, total: MaxBytes - 10}
-	if _, err := io.Copy(io.Discard, meter); err == nil || !strings.Contains(err.Error(), "limit of 1024 MiB") {
+	if _, err := io.Copy(io.Discard, meter); err == nil || !strings.Contains(err.Error(), "limit of 512 MiB") {
 		t.Errorf("got %v after %d bytes", err, rest.taken)
 	}
 }

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +20,11 @@ func newJSON(input io.Reader, meter *meter) *jsonSyntax {
 
 func (s *jsonSyntax) next() (jsontext.Token, error) {
 	s.meter.inToken = 0
-	return s.decoder.ReadToken()
+	token, err := s.decoder.ReadToken()
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		err = fmt.Errorf("not valid JSON at byte %d: %w", fault.ByteOffset, fault.Err)
+	}
+	return token, err
 }
 
 func (s *jsonSyntax) fields(visit func(string) error) error {
@@ -79,7 +84,7 @@ var errNotText = errors.New("it holds more fields where one value is expected")
 
 func (s *jsonSyntax) end() error {
 	if _, err := s.next(); !errors.Is(err, io.EOF) {
-		return errors.Join(errTrailing, err)
+		return errTrailing
 	}
 	return nil
 }

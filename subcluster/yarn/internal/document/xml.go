@@ -66,7 +66,7 @@ func (s *xmlSyntax) end() error {
 			return nil
 		}
 		if _, element := token.(xml.StartElement); element || err != nil {
-			return errors.Join(errTrailing, err)
+			return errTrailing
 		}
 	}
 }

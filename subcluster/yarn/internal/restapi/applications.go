@@ -34,15 +34,12 @@ func ReadApplications(input io.Reader) ([]Application, error) {
 	reader := document.NewReader(input)
 	var applications []Application
 	found := false
-	for range reader.Each("apps") {
+	for range reader.Each("apps", 1) {
 		found = true
-		for range reader.Each("app") {
+		for range reader.Each("app", maxEntries) {
 			// An empty list may be written as one empty entry.
 			if application := readApplication(reader); application.ID != "" || application.Queue != "" {
 				applications = append(applications, application)
-			}
-			if len(applications) > maxEntries {
-				reader.Fail(fmt.Errorf("it lists more than the limit of %d applications", maxEntries))
 			}
 		}
 	}

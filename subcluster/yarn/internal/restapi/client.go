@@ -92,7 +92,7 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 func readInfo(input io.Reader) Info {
 	var info Info
 	reader := document.NewReader(input)
-	for range reader.Each("clusterInfo") {
+	for range reader.Each("clusterInfo", 1) {
 		for field := range reader.Fields() {
 			switch field {
 			case "haState":
@@ -155,6 +155,8 @@ func (c *Client) send(ctx context.Context, path string, query url.Values) (*http
 func refusal(response *http.Response) error {
 	status := fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	switch code := response.StatusCode; {
+	case code == http.StatusOK && response.ContentLength > document.MaxBytes:
+		return document.ErrTooLarge
 	case code == http.StatusOK:
 		return nil
 	case code == http.StatusTemporaryRedirect:

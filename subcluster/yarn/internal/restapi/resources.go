@@ -20,7 +20,7 @@ type Usage struct {
 
 func readUsages(reader *document.Reader) []Usage {
 	var usages []Usage
-	for range reader.Each("resourceUsagesByPartition") {
+	for range reader.Each("resourceUsagesByPartition", globalqueue.MaxPartitions) {
 		var usage Usage
 		for field := range reader.Fields() {
 			switch field {
@@ -45,22 +45,24 @@ func readUsages(reader *document.Reader) []Usage {
 
 // readResources reads a negative amount as zero: the RM's counters are known to drift below it.
 func readResources(reader *document.Reader) globalqueue.Resources {
-	amounts := map[string]int64{}
+	var memory, cores int64
+	var further map[string]int64
 	for field := range reader.Fields() {
 		switch field {
 		case "memory":
-			amounts[globalqueue.Memory] = max(reader.Int(), 0)
+			memory = max(reader.Int(), 0)
 		case "vCores":
-			amounts[globalqueue.VCores] = max(reader.Int(), 0)
+			cores = max(reader.Int(), 0)
 		case "resourceInformations":
-			for range reader.Each("resourceInformation") {
+			further = map[string]int64{}
+			for range reader.Each("resourceInformation", globalqueue.MaxResources) {
 				if name, amount := readFurtherResource(reader); amount > 0 {
-					amounts[name] = amount
+					further[name] = amount
 				}
 			}
 		}
 	}
-	return globalqueue.NewResources(amounts)
+	return globalqueue.NewResources(further).With(globalqueue.Memory, memory).With(globalqueue.VCores, cores)
 }
 
 // readFurtherResource returns no amount for memory and cores, which the list repeats.

@@ -12,7 +12,7 @@ import (
 	"fedq/subcluster/yarn/internal/document"
 )
 
-// maxEntries bounds the queues of one reply, and its users or applications, and so the memory that it takes.
+// maxEntries bounds the queues and users of one reply, or its applications, and so the memory that it takes.
 const maxEntries = 1_000_000
 
 // Queue is one queue of a /scheduler reply.
@@ -101,7 +101,7 @@ func (d *schedulerDecoder) queue() Queue {
 		case "queueName":
 			queue.Name = reader.Text()
 		case "queues":
-			for range reader.Each("queue") {
+			for range reader.Each("queue", globalqueue.MaxQueues) {
 				d.count()
 				// An empty list may be written as one empty entry.
 				if child := d.queue(); child.Name != "" || child.Leaf || child.Limits != nil || child.Children != nil {
@@ -150,7 +150,7 @@ func (d *schedulerDecoder) leafField(queue *Queue, field string) {
 	case "numPendingApplications":
 		queue.WaitingApplications = d.reader.Int()
 	case "users":
-		for range d.reader.Each("user") {
+		for range d.reader.Each("user", maxEntries) {
 			d.count()
 			queue.Users = append(queue.Users, readUser(d.reader))
 		}
@@ -176,7 +176,7 @@ func readUser(reader *document.Reader) User {
 
 func readLimits(reader *document.Reader) []globalqueue.LocalLimit {
 	var limits []globalqueue.LocalLimit
-	for range reader.Each("queueCapacitiesByPartition") {
+	for range reader.Each("queueCapacitiesByPartition", globalqueue.MaxPartitions) {
 		var limit globalqueue.LocalLimit
 		effective := false
 		for field := range reader.Fields() {
