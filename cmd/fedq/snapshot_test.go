@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -71,7 +70,7 @@ func mustSnapshot(t *testing.T, args ...string) (globalqueue.Snapshot, string) {
 func TestSnapshotJudgesDemandByTheGlobalGuarantee(t *testing.T) {
 	east := "east=" + savedFile(t, schedulerReply(replyLeaf("a", 2000, 2000, 9000), replyLeaf("b", 6000, 0, 0)))
 	rm := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, schedulerReply(replyLeaf("a", 3000, 0, 0), replyLeaf("b", 5000, 0, 0)))
+		fmt.Fprint(w, schedulerReply(replyLeaf("a", 3000, 0, 0), replyLeaf("b", 5000, 0, 0)))
 	}))
 	defer rm.Close()
 	config := "queues: [{path: root.a, capacity: 50}, {path: root.b, capacity: 50}]\n"

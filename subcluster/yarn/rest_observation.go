@@ -15,6 +15,9 @@ import (
 	"fedq/subcluster/yarn/internal/restapi"
 )
 
+// maxPathBytes is the planners' limit, applied early because each queue's path repeats its parent's.
+const maxPathBytes = 1024
+
 // Observation is what an RM's REST API showed at one time.
 type Observation struct {
 	capacity map[globalqueue.Partition]globalqueue.Resources
@@ -67,8 +70,8 @@ func (o *Observation) addChildren(path globalqueue.QueuePath, parent restapi.Que
 			return fmt.Errorf("queue %q: a child's queueName is %.100q", path, child.Name)
 		}
 		childPath := path + "." + globalqueue.QueuePath(child.Name)
-		if len(childPath) > globalqueue.MaxPathLength {
-			return fmt.Errorf("queue %.200q: its path is past the limit of %d bytes", childPath, globalqueue.MaxPathLength)
+		if len(childPath) > maxPathBytes {
+			return fmt.Errorf("queue %.200q: its path is past the limit of %d bytes", childPath, maxPathBytes)
 		}
 		if child.Leaf && len(child.Children) > 0 {
 			return fmt.Errorf("queue %q has a leaf's fields, and also queues", childPath)

@@ -157,7 +157,7 @@ func TestRefusedReplies(t *testing.T) {
 		`a child's queueName is "a.b"`:       clusterBean(8, leafBean("a.b", 4, 8, 0, 0)),
 		`a child's queueName is ""`:          clusterBean(8, leafBean("", 4, 8, 0, 0)),
 		`queue "a": field userLimitFactor`:   clusterBean(8, leaf.with(bean{"userLimitFactor": "NaN"})),
-		"limit of 1024 bytes": clusterBean(8, parentBean(strings.Repeat("a", 2000), 8, 8, leaf)),
+		"limit of 1024 bytes":                clusterBean(8, parentBean(strings.Repeat("a", 2000), 8, 8, leaf)),
 		"root has no queues":                 clusterBean(8),
 	} {
 		for name, write := range dialects {

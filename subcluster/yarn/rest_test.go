@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/pem"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -51,7 +51,7 @@ func (rm *cannedRM) handle(name string, handler http.HandlerFunc) {
 }
 
 func (rm *cannedRM) answer(name string, reply bean) {
-	rm.handle(name, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, plainJSON(reply)) })
+	rm.handle(name, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, plainJSON(reply)) })
 }
 
 func (rm *cannedRM) activeSince(start time.Time, gb int64) {
@@ -129,7 +129,7 @@ func TestAnRMIsAgedByItsOwnClock(t *testing.T) {
 	start := time.Now().Add(-24 * time.Hour)
 	rm.handle("info", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Date", start.UTC().Format(http.TimeFormat))
-		io.WriteString(w, plainJSON(bean{"clusterInfo": bean{"startedOn": start.UnixMilli(), "rmStateStoreName": "ZKRMStateStore"}}))
+		fmt.Fprint(w, plainJSON(bean{"clusterInfo": bean{"startedOn": start.UnixMilli(), "rmStateStoreName": "ZKRMStateStore"}}))
 	})
 	expectReadError(t, restDriverFor(t, RESTOptions{}, rm.URL), subcluster.ErrRecovering)
 }
@@ -154,10 +154,10 @@ func TestABadAnswerIsNamedAndPasses(t *testing.T) {
 	driver := restDriverFor(t, RESTOptions{}, rm.URL)
 	whole := plainJSON(clusterBean(8, leafBean("a", 8, 8, 0, 0)))
 	for want, handler := range map[string]http.HandlerFunc{
-		"HTTP 500":       func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
-		"not a reply to": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<html>Log in</html>") },
-		"unexpected EOF": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, whole[:len(whole)-1]) },
-		"limit of 4 MiB": func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"a":"`+strings.Repeat("x", 5<<20)) },
+		"HTTP 500":         func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
+		"not a reply to":   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Log in</html>") },
+		"unexpected EOF":   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, whole[:len(whole)-1]) },
+		"limit of 4 MiB":   func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"a":"`+strings.Repeat("x", 5<<20)) },
 		"limit of 512 MiB": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9999999999") },
 		"wants Kerberos": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("WWW-Authenticate", "Negotiate")
@@ -178,7 +178,7 @@ func TestAReplyThatStallsEndsWithTheContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	rm.handle("scheduler", func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, `{"scheduler":`)
+		fmt.Fprint(w, `{"scheduler":`)
 		http.NewResponseController(w).Flush()
 		cancel()
 		<-r.Context().Done()
@@ -193,7 +193,7 @@ func TestASlowRMIsReadLessOften(t *testing.T) {
 	rm := newCannedRM(t, httptest.NewServer)
 	rm.handle("scheduler", func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(busy)
-		io.WriteString(w, plainJSON(clusterBean(8, leafBean("a", 8, 8, 0, 0))))
+		fmt.Fprint(w, plainJSON(clusterBean(8, leafBean("a", 8, 8, 0, 0))))
 	})
 	driver := restDriverFor(t, RESTOptions{}, rm.URL)
 	start := time.Now()

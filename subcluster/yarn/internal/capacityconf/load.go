@@ -18,6 +18,9 @@ const (
 	flexibleCreator = ".auto-queue-creation-v2"
 )
 
+// maxPathBytes is the planners' limit, applied early because each queue's path repeats its parent's.
+const maxPathBytes = 1024
+
 // Load reads a configuration in any of the formats, with the files that it includes.
 func Load(path string) (*Tree, error) {
 	loader := newLoader()
@@ -39,9 +42,9 @@ type builder struct {
 	listed map[string]bool
 	// expanded counts the bytes that variables have made.
 	expanded int
-	legacy bool
-	notes  []string
-	err    error
+	legacy   bool
+	notes    []string
+	err      error
 }
 
 func build(properties properties) (*Tree, error) {
@@ -118,8 +121,8 @@ func (b *builder) queue(path string, inheritsDisabled bool) *queue {
 			b.fail(key, name, errors.New("not UTF-8 text; save the file as UTF-8"))
 		case strings.Count(path, ".") >= globalqueue.MaxDepth:
 			b.fail(key, name, fmt.Errorf("past the limit of %d on depth", globalqueue.MaxDepth))
-		case len(path)+len(name) >= globalqueue.MaxPathLength:
-			b.fail(key, name, fmt.Errorf("past the limit of %d bytes on a path", globalqueue.MaxPathLength))
+		case len(path)+len(name) >= maxPathBytes:
+			b.fail(key, name, fmt.Errorf("past the limit of %d bytes on a path", maxPathBytes))
 		case len(b.listed) > globalqueue.MaxQueues:
 			b.fail(key, name, fmt.Errorf("past the limit of %d queues", globalqueue.MaxQueues))
 		default:
