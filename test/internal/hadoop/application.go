@@ -29,7 +29,9 @@ type Load struct {
 	// TaskTime makes each container finish after so long, and not be asked for again.
 	TaskTime    time.Duration
 	NeverLaunch bool
-	OnNotice    Answer
+	// Dormant makes the master call only once a minute when it has all its containers, so that there can be hundreds.
+	Dormant  bool
+	OnNotice Answer
 }
 
 // Answer is what an application does when containers are named in a preemption message.

@@ -44,7 +44,7 @@ func startJVM(t testing.TB, logFile, classpath string, args ...string) *jvm {
 	defer outputEnd.Close()
 
 	folder := filepath.Dir(logFile)
-	cmd := exec.Command("java", slices.Concat(lightJVM, []string{"-Xms64m", "-Xmx512m", "-Djava.io.tmpdir=" + folder,
+	cmd := exec.Command("java", slices.Concat(lightJVM, []string{"-Xms64m", "-Xmx1g", "-Djava.io.tmpdir=" + folder,
 		"-Djava.net.preferIPv4Stack=true", "--add-opens=java.base/java.lang=ALL-UNNAMED"}, args)...)
 	cmd.Env = append(os.Environ(), "CLASSPATH="+classpath, "JAVA_HOME="+javaHome(t), "HADOOP_HOME="+folder)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, outputEnd, log

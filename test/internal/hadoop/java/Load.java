@@ -95,7 +95,7 @@ final class Load {
         master.register();
         while (!killed) {
           master.heartbeat();
-          Thread.sleep(200);
+          Thread.sleep(master.isDormant() ? 60_000 : 200);
         }
         return null;
       });

@@ -80,6 +80,10 @@ final class Master {
     wanted = containers;
   }
 
+  synchronized boolean isDormant() {
+    return spec.get("Dormant").asBoolean() && held.size() == wanted;
+  }
+
   synchronized JsonNode status() {
     return status.deepCopy();
   }

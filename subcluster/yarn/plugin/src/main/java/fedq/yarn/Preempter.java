@@ -1,9 +1,7 @@
 package fedq.yarn;
 
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
@@ -23,8 +21,8 @@ final class Preempter {
   private final CapacityScheduler scheduler;
   /** When each open notice was given, on the clock of {@link System#nanoTime}. */
   private final Map<String, Long> noticed = new HashMap<>();
-  /** Kills that may still be in the RM's event queue. */
-  private final Set<String> killed = new HashSet<>();
+  /** Kills that may still be in the RM's event queue. An id alone would not do: a reservation that is met passes it on. */
+  private final Map<String, RMContainer> killed = new HashMap<>();
 
   Preempter(CapacityScheduler scheduler) {
     this.scheduler = scheduler;
@@ -36,8 +34,8 @@ final class Preempter {
         && (application.isWaitingForAMContainer() || container.isAMContainer());
   }
 
-  boolean isLeaving(String container) {
-    return killed.contains(container);
+  boolean isLeaving(String id, RMContainer container) {
+    return killed.get(id) == container;
   }
 
   void dropNotices() {
@@ -47,12 +45,15 @@ final class Preempter {
   /** Carries out the orders of a lease, and returns why each kill that it refused was refused. */
   Map<String, String> obey(Messages.Orders orders, long now) {
     noticed.keySet().retainAll(orders.notices.keySet());
-    killed.removeIf(id -> find(id) == null);
+    killed.entrySet().removeIf(kill -> {
+      Victim victim = find(kill.getKey());
+      return victim == null || victim.container != kill.getValue();
+    });
     Map<String, String> refused = new HashMap<>();
     // Kills come first, so that none can follow its notice within one exchange.
     for (String id : orders.kills) {
       Victim victim = find(id);
-      if (victim == null || killed.contains(id)) {
+      if (victim == null || killed.containsKey(id)) {
         continue;
       }
       String objection = objection(id, victim, orders, now);
@@ -61,12 +62,12 @@ final class Preempter {
         continue;
       }
       LOG.info("Preempting {} of {}", id, victim.queue().getQueuePath());
-      killed.add(id);
+      killed.put(id, victim.container);
       send(victim, victim.state == RMContainerState.RESERVED
           ? SchedulerEventType.KILL_RESERVED_CONTAINER : SchedulerEventType.MARK_CONTAINER_FOR_KILLABLE);
     }
     for (String id : orders.notices.keySet()) {
-      if (!noticed.containsKey(id) && !killed.contains(id)) {
+      if (!noticed.containsKey(id) && !killed.containsKey(id)) {
         giveNotice(id, now);
       }
     }

@@ -223,7 +223,7 @@ final class Survey {
     row.node = placed.node.id;
     row.partition = placed.node.partition;
     row.size = placed.size;
-    row.phase = preempter.isLeaving(row.id) ? "leaving" : placed.phase.name().toLowerCase(Locale.ROOT);
+    row.phase = preempter.isLeaving(row.id, container) ? "leaving" : placed.phase.name().toLowerCase(Locale.ROOT);
     row.master = Preempter.isMaster(application, container);
     row.priority = container.getAllocatedPriority().getPriority();
     row.age = now - container.getCreationTime();
