@@ -64,7 +64,8 @@ func TestChoiceOfVictims(t *testing.T) {
 	t.Run("demand that is seen not to run costs nothing", func(t *testing.T) {
 		victim := fill(t, hadoop.Ignore)
 		// The first takes up b's limit on masters, and asks for a host that the cluster does not have.
-		yarn.Submit(t, hadoop.Load{Queue: "b", Containers: 4, Hosts: []string{"localhost"}, StrictHosts: true}).WaitToHold(t, 0)
+		first := yarn.Submit(t, hadoop.Load{Queue: "b", Containers: 4, Hosts: []string{"localhost"}, StrictHosts: true})
+		first.WaitToHold(t, 0)
 		for range 6 {
 			yarn.Submit(t, hadoop.Load{Queue: "b", Containers: 1, MasterMB: 1024})
 		}
@@ -73,6 +74,9 @@ func TestChoiceOfVictims(t *testing.T) {
 		if killed, noticed := losses(t, victim); killed+noticed > 0 {
 			t.Errorf("%d kills and %d notices, want none", killed, noticed)
 		}
+		// The limit then admits one more application, for its master and its task.
+		first.Kill(t)
+		checkKills(t, victim, 2)
 	})
 
 	t.Run("demand that leaves freed room unclaimed costs one round", func(t *testing.T) {
