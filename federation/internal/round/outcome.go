@@ -126,7 +126,7 @@ func (o *Outcome) sum(view *View) []Totals {
 	// A queue sorts after those above it, so going backwards each is complete before it is passed up.
 	for i, share := range slices.Backward(view.Queues) {
 		for above := Parent(share.Path); above != ""; above = Parent(above) {
-			if at, found := o.Share(Place{share.Partition, above}); found {
+			if at, found := o.Share(Place{share.Partition, above}); found && !view.Queues[at].Leaf {
 				totals[at].add(totals[i])
 				break
 			}

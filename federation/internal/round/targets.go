@@ -88,15 +88,17 @@ func (o *Outcome) wireTarget(target *globalqueue.Target, cell *globalqueue.Cell,
 	return wire
 }
 
-// topmostCapped lists the queues with a global maximum that lie below no other.
+// topmostCapped lists the queues with a global maximum that lie below no other. An unlisted queue has none: its
+// ideal is whatever it uses, so a cap would keep it from ever starting a container.
 func (o *Outcome) topmostCapped() (capped []*api.QueueInPartition) {
 	covered := map[Place]bool{}
 	for _, share := range o.Enforced.Queues {
 		below := covered[Place{share.Partition, Parent(share.Path)}]
-		if below || share.Capped {
+		own := share.Capped && !share.Unlisted
+		if below || own {
 			covered[Place{share.Partition, share.Path}] = true
 		}
-		if share.Capped && !below {
+		if own && !below {
 			capped = append(capped, &api.QueueInPartition{Queue: string(share.Path), Partition: string(share.Partition)})
 		}
 	}
