@@ -127,8 +127,8 @@ func (w gaugeWriter) queues(outcome *round.Outcome) {
 	var below, unlisted, unmet float64
 	for i, totals := range view.Totals() {
 		share := &view.Queues[i]
-		if short := outcome.Unmet(share, totals); share.Leaf && !short.IsZero() {
-			below, unmet = below+1, unmet+memoryBytes(short.Memory)
+		if share.Leaf && !totals.Unmet.IsZero() {
+			below, unmet = below+1, unmet+memoryBytes(totals.Unmet.Memory)
 		}
 		unlisted += flag(share.Unlisted)
 		if round.Parent(share.Path) != "root" || series == maxQueueSeries {

@@ -40,6 +40,8 @@ type PlanHeader struct {
 	Pending        Amounts   `cbor:"10,keyasint,omitzero"`
 	Preempt        Amounts   `cbor:"11,keyasint,omitzero"`
 	WhatIfPreempt  Amounts   `cbor:"12,keyasint,omitzero"`
+	// Calculator outlives the configuration's revision, and says which resources the targets are about.
+	Calculator globalqueue.Calculator `cbor:"13,keyasint,omitempty"`
 }
 
 // Liveness says how current a sub-cluster's state is.

@@ -1710,11 +1710,16 @@ type PlanQueue struct {
 	// The maximum is less than the whole partition.
 	Capped bool `protobuf:"varint,6,opt,name=capped,proto3" json:"capped,omitempty"`
 	// An RM has this queue and the tree lacks it. It counts against capacity and is never preempted.
-	Unlisted      bool       `protobuf:"varint,7,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
-	Used          *Resources `protobuf:"bytes,8,opt,name=used,proto3" json:"used,omitempty"`
-	Pending       *Resources `protobuf:"bytes,9,opt,name=pending,proto3" json:"pending,omitempty"`
-	Ideal         *Resources `protobuf:"bytes,10,opt,name=ideal,proto3" json:"ideal,omitempty"`
-	Preempt       *Resources `protobuf:"bytes,11,opt,name=preempt,proto3" json:"preempt,omitempty"`
+	Unlisted bool       `protobuf:"varint,7,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
+	Used     *Resources `protobuf:"bytes,8,opt,name=used,proto3" json:"used,omitempty"`
+	Pending  *Resources `protobuf:"bytes,9,opt,name=pending,proto3" json:"pending,omitempty"`
+	Ideal    *Resources `protobuf:"bytes,10,opt,name=ideal,proto3" json:"ideal,omitempty"`
+	Preempt  *Resources `protobuf:"bytes,11,opt,name=preempt,proto3" json:"preempt,omitempty"`
+	// Part of both used and pending.
+	Reserved *Resources `protobuf:"bytes,12,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	// Demand within the guarantee that is not running. There is none once the queue runs its guarantee of any one
+	// resource that the calculator counts.
+	Unmet         *Resources `protobuf:"bytes,13,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1822,6 +1827,20 @@ func (x *PlanQueue) GetIdeal() *Resources {
 func (x *PlanQueue) GetPreempt() *Resources {
 	if x != nil {
 		return x.Preempt
+	}
+	return nil
+}
+
+func (x *PlanQueue) GetReserved() *Resources {
+	if x != nil {
+		return x.Reserved
+	}
+	return nil
+}
+
+func (x *PlanQueue) GetUnmet() *Resources {
+	if x != nil {
+		return x.Unmet
 	}
 	return nil
 }
@@ -2979,7 +2998,7 @@ type ListPreemptionsRequest struct {
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
 	// Empty for all.
 	Stages []Stage `protobuf:"varint,5,rep,packed,name=stages,proto3,enum=fedq.v1.Stage" json:"stages,omitempty"`
-	// Bounds on when the preemption started.
+	// Bounds on when the preemption was first recorded.
 	Since         *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=since,proto3" json:"since,omitempty"`
 	Until         *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=until,proto3" json:"until,omitempty"`
 	Limit         int32                  `protobuf:"varint,8,opt,name=limit,proto3" json:"limit,omitempty"`
@@ -3591,9 +3610,10 @@ type QueuePeriod struct {
 	// For how long the queue ran less than its guarantee while it asked for more.
 	BelowGuarantee *durationpb.Duration `protobuf:"bytes,3,opt,name=below_guarantee,json=belowGuarantee,proto3" json:"below_guarantee,omitempty"`
 	Guaranteed     *Resources           `protobuf:"bytes,4,opt,name=guaranteed,proto3" json:"guaranteed,omitempty"`
-	Used           *Resources           `protobuf:"bytes,5,opt,name=used,proto3" json:"used,omitempty"`
-	Pending        *Resources           `protobuf:"bytes,6,opt,name=pending,proto3" json:"pending,omitempty"`
-	Ideal          *Resources           `protobuf:"bytes,7,opt,name=ideal,proto3" json:"ideal,omitempty"`
+	// Running work. Reservations count as pending only.
+	Used    *Resources `protobuf:"bytes,5,opt,name=used,proto3" json:"used,omitempty"`
+	Pending *Resources `protobuf:"bytes,6,opt,name=pending,proto3" json:"pending,omitempty"`
+	Ideal   *Resources `protobuf:"bytes,7,opt,name=ideal,proto3" json:"ideal,omitempty"`
 	// Demand within the guarantee that was not served.
 	Unmet         *Resources `protobuf:"bytes,8,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3948,7 +3968,7 @@ const file_federation_api_admin_proto_rawDesc = "" +
 	"\bdraining\x18\x04 \x01(\bR\bdraining\x125\n" +
 	"\n" +
 	"partitions\x18\x05 \x03(\v2\x15.fedq.v1.PartitionUseR\n" +
-	"partitions\"\x95\x03\n" +
+	"partitions\"\xef\x03\n" +
 	"\tPlanQueue\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x122\n" +
@@ -3963,7 +3983,9 @@ const file_federation_api_admin_proto_rawDesc = "" +
 	"\apending\x18\t \x01(\v2\x12.fedq.v1.ResourcesR\apending\x12(\n" +
 	"\x05ideal\x18\n" +
 	" \x01(\v2\x12.fedq.v1.ResourcesR\x05ideal\x12,\n" +
-	"\apreempt\x18\v \x01(\v2\x12.fedq.v1.ResourcesR\apreempt\"\xad\x03\n" +
+	"\apreempt\x18\v \x01(\v2\x12.fedq.v1.ResourcesR\apreempt\x12.\n" +
+	"\breserved\x18\f \x01(\v2\x12.fedq.v1.ResourcesR\breserved\x12(\n" +
+	"\x05unmet\x18\r \x01(\v2\x12.fedq.v1.ResourcesR\x05unmet\"\xad\x03\n" +
 	"\n" +
 	"PlanTarget\x12\x1e\n" +
 	"\n" +
@@ -4288,118 +4310,120 @@ var file_federation_api_admin_proto_depIdxs = []int32{
 	57,  // 41: fedq.v1.PlanQueue.pending:type_name -> fedq.v1.Resources
 	57,  // 42: fedq.v1.PlanQueue.ideal:type_name -> fedq.v1.Resources
 	57,  // 43: fedq.v1.PlanQueue.preempt:type_name -> fedq.v1.Resources
-	57,  // 44: fedq.v1.PlanTarget.used:type_name -> fedq.v1.Resources
-	57,  // 45: fedq.v1.PlanTarget.pending:type_name -> fedq.v1.Resources
-	57,  // 46: fedq.v1.PlanTarget.ideal:type_name -> fedq.v1.Resources
-	57,  // 47: fedq.v1.PlanTarget.preempt:type_name -> fedq.v1.Resources
-	59,  // 48: fedq.v1.PlanTarget.reason:type_name -> fedq.v1.Reason
-	57,  // 49: fedq.v1.PlanTarget.guarantee_claim:type_name -> fedq.v1.Resources
-	57,  // 50: fedq.v1.PlanTarget.surplus_claim:type_name -> fedq.v1.Resources
-	21,  // 51: fedq.v1.PlanList.plans:type_name -> fedq.v1.PlanSummary
-	1,   // 52: fedq.v1.ExportSnapshotRequest.view:type_name -> fedq.v1.View
-	5,   // 53: fedq.v1.Config.author:type_name -> fedq.v1.Author
-	1,   // 54: fedq.v1.DiffConfigRequest.view:type_name -> fedq.v1.View
-	1,   // 55: fedq.v1.ConfigDiff.view:type_name -> fedq.v1.View
-	36,  // 56: fedq.v1.ConfigDiff.settings:type_name -> fedq.v1.SettingDiff
-	37,  // 57: fedq.v1.ConfigDiff.queues:type_name -> fedq.v1.QueueDiff
-	38,  // 58: fedq.v1.ConfigDiff.targets:type_name -> fedq.v1.TargetDiff
-	23,  // 59: fedq.v1.QueueDiff.before:type_name -> fedq.v1.PlanQueue
-	23,  // 60: fedq.v1.QueueDiff.after:type_name -> fedq.v1.PlanQueue
-	24,  // 61: fedq.v1.TargetDiff.before:type_name -> fedq.v1.PlanTarget
-	24,  // 62: fedq.v1.TargetDiff.after:type_name -> fedq.v1.PlanTarget
-	1,   // 63: fedq.v1.ExplainRequest.view:type_name -> fedq.v1.View
-	1,   // 64: fedq.v1.Explanation.view:type_name -> fedq.v1.View
-	41,  // 65: fedq.v1.Explanation.partitions:type_name -> fedq.v1.PartitionExplanation
-	23,  // 66: fedq.v1.PartitionExplanation.share:type_name -> fedq.v1.PlanQueue
-	42,  // 67: fedq.v1.PartitionExplanation.targets:type_name -> fedq.v1.TargetExplanation
-	24,  // 68: fedq.v1.TargetExplanation.target:type_name -> fedq.v1.PlanTarget
-	57,  // 69: fedq.v1.TargetExplanation.blocked:type_name -> fedq.v1.Resources
-	60,  // 70: fedq.v1.ListPreemptionsRequest.stages:type_name -> fedq.v1.Stage
-	54,  // 71: fedq.v1.ListPreemptionsRequest.since:type_name -> google.protobuf.Timestamp
-	54,  // 72: fedq.v1.ListPreemptionsRequest.until:type_name -> google.protobuf.Timestamp
-	45,  // 73: fedq.v1.PreemptionList.records:type_name -> fedq.v1.PreemptionRecord
-	54,  // 74: fedq.v1.PreemptionList.kept_since:type_name -> google.protobuf.Timestamp
-	61,  // 75: fedq.v1.PreemptionRecord.preemption:type_name -> fedq.v1.Preemption
-	46,  // 76: fedq.v1.PreemptionRecord.victim:type_name -> fedq.v1.QueueStanding
-	46,  // 77: fedq.v1.PreemptionRecord.gainer:type_name -> fedq.v1.QueueStanding
-	57,  // 78: fedq.v1.QueueStanding.used_here:type_name -> fedq.v1.Resources
-	57,  // 79: fedq.v1.QueueStanding.pending_here:type_name -> fedq.v1.Resources
-	57,  // 80: fedq.v1.QueueStanding.ideal_here:type_name -> fedq.v1.Resources
-	57,  // 81: fedq.v1.QueueStanding.guaranteed:type_name -> fedq.v1.Resources
-	57,  // 82: fedq.v1.QueueStanding.used:type_name -> fedq.v1.Resources
-	57,  // 83: fedq.v1.QueueStanding.pending:type_name -> fedq.v1.Resources
-	57,  // 84: fedq.v1.QueueStanding.ideal:type_name -> fedq.v1.Resources
-	54,  // 85: fedq.v1.GetQueueReportRequest.since:type_name -> google.protobuf.Timestamp
-	54,  // 86: fedq.v1.GetQueueReportRequest.until:type_name -> google.protobuf.Timestamp
-	54,  // 87: fedq.v1.QueueReport.since:type_name -> google.protobuf.Timestamp
-	54,  // 88: fedq.v1.QueueReport.until:type_name -> google.protobuf.Timestamp
-	49,  // 89: fedq.v1.QueueReport.rows:type_name -> fedq.v1.QueueReportRow
-	51,  // 90: fedq.v1.QueueReportRow.period:type_name -> fedq.v1.QueuePeriod
-	50,  // 91: fedq.v1.QueueReportRow.killed:type_name -> fedq.v1.Tally
-	50,  // 92: fedq.v1.QueueReportRow.released:type_name -> fedq.v1.Tally
-	50,  // 93: fedq.v1.QueueReportRow.observed:type_name -> fedq.v1.Tally
-	50,  // 94: fedq.v1.QueueReportRow.gained:type_name -> fedq.v1.Tally
-	57,  // 95: fedq.v1.Tally.size:type_name -> fedq.v1.Resources
-	54,  // 96: fedq.v1.QueuePeriod.start:type_name -> google.protobuf.Timestamp
-	58,  // 97: fedq.v1.QueuePeriod.covered:type_name -> google.protobuf.Duration
-	58,  // 98: fedq.v1.QueuePeriod.below_guarantee:type_name -> google.protobuf.Duration
-	57,  // 99: fedq.v1.QueuePeriod.guaranteed:type_name -> fedq.v1.Resources
-	57,  // 100: fedq.v1.QueuePeriod.used:type_name -> fedq.v1.Resources
-	57,  // 101: fedq.v1.QueuePeriod.pending:type_name -> fedq.v1.Resources
-	57,  // 102: fedq.v1.QueuePeriod.ideal:type_name -> fedq.v1.Resources
-	57,  // 103: fedq.v1.QueuePeriod.unmet:type_name -> fedq.v1.Resources
-	54,  // 104: fedq.v1.GetQueueHistoryRequest.since:type_name -> google.protobuf.Timestamp
-	54,  // 105: fedq.v1.GetQueueHistoryRequest.until:type_name -> google.protobuf.Timestamp
-	51,  // 106: fedq.v1.QueueHistory.periods:type_name -> fedq.v1.QueuePeriod
-	2,   // 107: fedq.v1.AdminService.GetStatus:input_type -> fedq.v1.GetStatusRequest
-	7,   // 108: fedq.v1.AdminService.ListSubClusters:input_type -> fedq.v1.ListSubClustersRequest
-	11,  // 109: fedq.v1.AdminService.SetMode:input_type -> fedq.v1.SetModeRequest
-	12,  // 110: fedq.v1.AdminService.Deregister:input_type -> fedq.v1.DeregisterRequest
-	13,  // 111: fedq.v1.AdminService.Drain:input_type -> fedq.v1.DrainRequest
-	14,  // 112: fedq.v1.AdminService.CancelDrain:input_type -> fedq.v1.CancelDrainRequest
-	15,  // 113: fedq.v1.AdminService.Pause:input_type -> fedq.v1.PauseRequest
-	15,  // 114: fedq.v1.AdminService.Resume:input_type -> fedq.v1.PauseRequest
-	17,  // 115: fedq.v1.AdminService.ListChanges:input_type -> fedq.v1.ListChangesRequest
-	19,  // 116: fedq.v1.AdminService.GetPlan:input_type -> fedq.v1.GetPlanRequest
-	25,  // 117: fedq.v1.AdminService.ListPlans:input_type -> fedq.v1.ListPlansRequest
-	27,  // 118: fedq.v1.AdminService.WatchPlans:input_type -> fedq.v1.WatchPlansRequest
-	28,  // 119: fedq.v1.AdminService.ExportSnapshot:input_type -> fedq.v1.ExportSnapshotRequest
-	30,  // 120: fedq.v1.AdminService.GetConfig:input_type -> fedq.v1.GetConfigRequest
-	32,  // 121: fedq.v1.AdminService.ApplyConfig:input_type -> fedq.v1.ApplyConfigRequest
-	33,  // 122: fedq.v1.AdminService.RollbackConfig:input_type -> fedq.v1.RollbackConfigRequest
-	34,  // 123: fedq.v1.AdminService.DiffConfig:input_type -> fedq.v1.DiffConfigRequest
-	17,  // 124: fedq.v1.AdminService.ListConfigs:input_type -> fedq.v1.ListChangesRequest
-	39,  // 125: fedq.v1.AdminService.Explain:input_type -> fedq.v1.ExplainRequest
-	43,  // 126: fedq.v1.AdminService.ListPreemptions:input_type -> fedq.v1.ListPreemptionsRequest
-	47,  // 127: fedq.v1.AdminService.GetQueueReport:input_type -> fedq.v1.GetQueueReportRequest
-	52,  // 128: fedq.v1.AdminService.GetQueueHistory:input_type -> fedq.v1.GetQueueHistoryRequest
-	3,   // 129: fedq.v1.AdminService.GetStatus:output_type -> fedq.v1.Status
-	8,   // 130: fedq.v1.AdminService.ListSubClusters:output_type -> fedq.v1.SubClusterList
-	16,  // 131: fedq.v1.AdminService.SetMode:output_type -> fedq.v1.Change
-	16,  // 132: fedq.v1.AdminService.Deregister:output_type -> fedq.v1.Change
-	16,  // 133: fedq.v1.AdminService.Drain:output_type -> fedq.v1.Change
-	16,  // 134: fedq.v1.AdminService.CancelDrain:output_type -> fedq.v1.Change
-	16,  // 135: fedq.v1.AdminService.Pause:output_type -> fedq.v1.Change
-	16,  // 136: fedq.v1.AdminService.Resume:output_type -> fedq.v1.Change
-	18,  // 137: fedq.v1.AdminService.ListChanges:output_type -> fedq.v1.ChangeList
-	20,  // 138: fedq.v1.AdminService.GetPlan:output_type -> fedq.v1.Plan
-	26,  // 139: fedq.v1.AdminService.ListPlans:output_type -> fedq.v1.PlanList
-	21,  // 140: fedq.v1.AdminService.WatchPlans:output_type -> fedq.v1.PlanSummary
-	29,  // 141: fedq.v1.AdminService.ExportSnapshot:output_type -> fedq.v1.FilePart
-	31,  // 142: fedq.v1.AdminService.GetConfig:output_type -> fedq.v1.Config
-	16,  // 143: fedq.v1.AdminService.ApplyConfig:output_type -> fedq.v1.Change
-	16,  // 144: fedq.v1.AdminService.RollbackConfig:output_type -> fedq.v1.Change
-	35,  // 145: fedq.v1.AdminService.DiffConfig:output_type -> fedq.v1.ConfigDiff
-	18,  // 146: fedq.v1.AdminService.ListConfigs:output_type -> fedq.v1.ChangeList
-	40,  // 147: fedq.v1.AdminService.Explain:output_type -> fedq.v1.Explanation
-	44,  // 148: fedq.v1.AdminService.ListPreemptions:output_type -> fedq.v1.PreemptionList
-	48,  // 149: fedq.v1.AdminService.GetQueueReport:output_type -> fedq.v1.QueueReport
-	53,  // 150: fedq.v1.AdminService.GetQueueHistory:output_type -> fedq.v1.QueueHistory
-	129, // [129:151] is the sub-list for method output_type
-	107, // [107:129] is the sub-list for method input_type
-	107, // [107:107] is the sub-list for extension type_name
-	107, // [107:107] is the sub-list for extension extendee
-	0,   // [0:107] is the sub-list for field type_name
+	57,  // 44: fedq.v1.PlanQueue.reserved:type_name -> fedq.v1.Resources
+	57,  // 45: fedq.v1.PlanQueue.unmet:type_name -> fedq.v1.Resources
+	57,  // 46: fedq.v1.PlanTarget.used:type_name -> fedq.v1.Resources
+	57,  // 47: fedq.v1.PlanTarget.pending:type_name -> fedq.v1.Resources
+	57,  // 48: fedq.v1.PlanTarget.ideal:type_name -> fedq.v1.Resources
+	57,  // 49: fedq.v1.PlanTarget.preempt:type_name -> fedq.v1.Resources
+	59,  // 50: fedq.v1.PlanTarget.reason:type_name -> fedq.v1.Reason
+	57,  // 51: fedq.v1.PlanTarget.guarantee_claim:type_name -> fedq.v1.Resources
+	57,  // 52: fedq.v1.PlanTarget.surplus_claim:type_name -> fedq.v1.Resources
+	21,  // 53: fedq.v1.PlanList.plans:type_name -> fedq.v1.PlanSummary
+	1,   // 54: fedq.v1.ExportSnapshotRequest.view:type_name -> fedq.v1.View
+	5,   // 55: fedq.v1.Config.author:type_name -> fedq.v1.Author
+	1,   // 56: fedq.v1.DiffConfigRequest.view:type_name -> fedq.v1.View
+	1,   // 57: fedq.v1.ConfigDiff.view:type_name -> fedq.v1.View
+	36,  // 58: fedq.v1.ConfigDiff.settings:type_name -> fedq.v1.SettingDiff
+	37,  // 59: fedq.v1.ConfigDiff.queues:type_name -> fedq.v1.QueueDiff
+	38,  // 60: fedq.v1.ConfigDiff.targets:type_name -> fedq.v1.TargetDiff
+	23,  // 61: fedq.v1.QueueDiff.before:type_name -> fedq.v1.PlanQueue
+	23,  // 62: fedq.v1.QueueDiff.after:type_name -> fedq.v1.PlanQueue
+	24,  // 63: fedq.v1.TargetDiff.before:type_name -> fedq.v1.PlanTarget
+	24,  // 64: fedq.v1.TargetDiff.after:type_name -> fedq.v1.PlanTarget
+	1,   // 65: fedq.v1.ExplainRequest.view:type_name -> fedq.v1.View
+	1,   // 66: fedq.v1.Explanation.view:type_name -> fedq.v1.View
+	41,  // 67: fedq.v1.Explanation.partitions:type_name -> fedq.v1.PartitionExplanation
+	23,  // 68: fedq.v1.PartitionExplanation.share:type_name -> fedq.v1.PlanQueue
+	42,  // 69: fedq.v1.PartitionExplanation.targets:type_name -> fedq.v1.TargetExplanation
+	24,  // 70: fedq.v1.TargetExplanation.target:type_name -> fedq.v1.PlanTarget
+	57,  // 71: fedq.v1.TargetExplanation.blocked:type_name -> fedq.v1.Resources
+	60,  // 72: fedq.v1.ListPreemptionsRequest.stages:type_name -> fedq.v1.Stage
+	54,  // 73: fedq.v1.ListPreemptionsRequest.since:type_name -> google.protobuf.Timestamp
+	54,  // 74: fedq.v1.ListPreemptionsRequest.until:type_name -> google.protobuf.Timestamp
+	45,  // 75: fedq.v1.PreemptionList.records:type_name -> fedq.v1.PreemptionRecord
+	54,  // 76: fedq.v1.PreemptionList.kept_since:type_name -> google.protobuf.Timestamp
+	61,  // 77: fedq.v1.PreemptionRecord.preemption:type_name -> fedq.v1.Preemption
+	46,  // 78: fedq.v1.PreemptionRecord.victim:type_name -> fedq.v1.QueueStanding
+	46,  // 79: fedq.v1.PreemptionRecord.gainer:type_name -> fedq.v1.QueueStanding
+	57,  // 80: fedq.v1.QueueStanding.used_here:type_name -> fedq.v1.Resources
+	57,  // 81: fedq.v1.QueueStanding.pending_here:type_name -> fedq.v1.Resources
+	57,  // 82: fedq.v1.QueueStanding.ideal_here:type_name -> fedq.v1.Resources
+	57,  // 83: fedq.v1.QueueStanding.guaranteed:type_name -> fedq.v1.Resources
+	57,  // 84: fedq.v1.QueueStanding.used:type_name -> fedq.v1.Resources
+	57,  // 85: fedq.v1.QueueStanding.pending:type_name -> fedq.v1.Resources
+	57,  // 86: fedq.v1.QueueStanding.ideal:type_name -> fedq.v1.Resources
+	54,  // 87: fedq.v1.GetQueueReportRequest.since:type_name -> google.protobuf.Timestamp
+	54,  // 88: fedq.v1.GetQueueReportRequest.until:type_name -> google.protobuf.Timestamp
+	54,  // 89: fedq.v1.QueueReport.since:type_name -> google.protobuf.Timestamp
+	54,  // 90: fedq.v1.QueueReport.until:type_name -> google.protobuf.Timestamp
+	49,  // 91: fedq.v1.QueueReport.rows:type_name -> fedq.v1.QueueReportRow
+	51,  // 92: fedq.v1.QueueReportRow.period:type_name -> fedq.v1.QueuePeriod
+	50,  // 93: fedq.v1.QueueReportRow.killed:type_name -> fedq.v1.Tally
+	50,  // 94: fedq.v1.QueueReportRow.released:type_name -> fedq.v1.Tally
+	50,  // 95: fedq.v1.QueueReportRow.observed:type_name -> fedq.v1.Tally
+	50,  // 96: fedq.v1.QueueReportRow.gained:type_name -> fedq.v1.Tally
+	57,  // 97: fedq.v1.Tally.size:type_name -> fedq.v1.Resources
+	54,  // 98: fedq.v1.QueuePeriod.start:type_name -> google.protobuf.Timestamp
+	58,  // 99: fedq.v1.QueuePeriod.covered:type_name -> google.protobuf.Duration
+	58,  // 100: fedq.v1.QueuePeriod.below_guarantee:type_name -> google.protobuf.Duration
+	57,  // 101: fedq.v1.QueuePeriod.guaranteed:type_name -> fedq.v1.Resources
+	57,  // 102: fedq.v1.QueuePeriod.used:type_name -> fedq.v1.Resources
+	57,  // 103: fedq.v1.QueuePeriod.pending:type_name -> fedq.v1.Resources
+	57,  // 104: fedq.v1.QueuePeriod.ideal:type_name -> fedq.v1.Resources
+	57,  // 105: fedq.v1.QueuePeriod.unmet:type_name -> fedq.v1.Resources
+	54,  // 106: fedq.v1.GetQueueHistoryRequest.since:type_name -> google.protobuf.Timestamp
+	54,  // 107: fedq.v1.GetQueueHistoryRequest.until:type_name -> google.protobuf.Timestamp
+	51,  // 108: fedq.v1.QueueHistory.periods:type_name -> fedq.v1.QueuePeriod
+	2,   // 109: fedq.v1.AdminService.GetStatus:input_type -> fedq.v1.GetStatusRequest
+	7,   // 110: fedq.v1.AdminService.ListSubClusters:input_type -> fedq.v1.ListSubClustersRequest
+	11,  // 111: fedq.v1.AdminService.SetMode:input_type -> fedq.v1.SetModeRequest
+	12,  // 112: fedq.v1.AdminService.Deregister:input_type -> fedq.v1.DeregisterRequest
+	13,  // 113: fedq.v1.AdminService.Drain:input_type -> fedq.v1.DrainRequest
+	14,  // 114: fedq.v1.AdminService.CancelDrain:input_type -> fedq.v1.CancelDrainRequest
+	15,  // 115: fedq.v1.AdminService.Pause:input_type -> fedq.v1.PauseRequest
+	15,  // 116: fedq.v1.AdminService.Resume:input_type -> fedq.v1.PauseRequest
+	17,  // 117: fedq.v1.AdminService.ListChanges:input_type -> fedq.v1.ListChangesRequest
+	19,  // 118: fedq.v1.AdminService.GetPlan:input_type -> fedq.v1.GetPlanRequest
+	25,  // 119: fedq.v1.AdminService.ListPlans:input_type -> fedq.v1.ListPlansRequest
+	27,  // 120: fedq.v1.AdminService.WatchPlans:input_type -> fedq.v1.WatchPlansRequest
+	28,  // 121: fedq.v1.AdminService.ExportSnapshot:input_type -> fedq.v1.ExportSnapshotRequest
+	30,  // 122: fedq.v1.AdminService.GetConfig:input_type -> fedq.v1.GetConfigRequest
+	32,  // 123: fedq.v1.AdminService.ApplyConfig:input_type -> fedq.v1.ApplyConfigRequest
+	33,  // 124: fedq.v1.AdminService.RollbackConfig:input_type -> fedq.v1.RollbackConfigRequest
+	34,  // 125: fedq.v1.AdminService.DiffConfig:input_type -> fedq.v1.DiffConfigRequest
+	17,  // 126: fedq.v1.AdminService.ListConfigs:input_type -> fedq.v1.ListChangesRequest
+	39,  // 127: fedq.v1.AdminService.Explain:input_type -> fedq.v1.ExplainRequest
+	43,  // 128: fedq.v1.AdminService.ListPreemptions:input_type -> fedq.v1.ListPreemptionsRequest
+	47,  // 129: fedq.v1.AdminService.GetQueueReport:input_type -> fedq.v1.GetQueueReportRequest
+	52,  // 130: fedq.v1.AdminService.GetQueueHistory:input_type -> fedq.v1.GetQueueHistoryRequest
+	3,   // 131: fedq.v1.AdminService.GetStatus:output_type -> fedq.v1.Status
+	8,   // 132: fedq.v1.AdminService.ListSubClusters:output_type -> fedq.v1.SubClusterList
+	16,  // 133: fedq.v1.AdminService.SetMode:output_type -> fedq.v1.Change
+	16,  // 134: fedq.v1.AdminService.Deregister:output_type -> fedq.v1.Change
+	16,  // 135: fedq.v1.AdminService.Drain:output_type -> fedq.v1.Change
+	16,  // 136: fedq.v1.AdminService.CancelDrain:output_type -> fedq.v1.Change
+	16,  // 137: fedq.v1.AdminService.Pause:output_type -> fedq.v1.Change
+	16,  // 138: fedq.v1.AdminService.Resume:output_type -> fedq.v1.Change
+	18,  // 139: fedq.v1.AdminService.ListChanges:output_type -> fedq.v1.ChangeList
+	20,  // 140: fedq.v1.AdminService.GetPlan:output_type -> fedq.v1.Plan
+	26,  // 141: fedq.v1.AdminService.ListPlans:output_type -> fedq.v1.PlanList
+	21,  // 142: fedq.v1.AdminService.WatchPlans:output_type -> fedq.v1.PlanSummary
+	29,  // 143: fedq.v1.AdminService.ExportSnapshot:output_type -> fedq.v1.FilePart
+	31,  // 144: fedq.v1.AdminService.GetConfig:output_type -> fedq.v1.Config
+	16,  // 145: fedq.v1.AdminService.ApplyConfig:output_type -> fedq.v1.Change
+	16,  // 146: fedq.v1.AdminService.RollbackConfig:output_type -> fedq.v1.Change
+	35,  // 147: fedq.v1.AdminService.DiffConfig:output_type -> fedq.v1.ConfigDiff
+	18,  // 148: fedq.v1.AdminService.ListConfigs:output_type -> fedq.v1.ChangeList
+	40,  // 149: fedq.v1.AdminService.Explain:output_type -> fedq.v1.Explanation
+	44,  // 150: fedq.v1.AdminService.ListPreemptions:output_type -> fedq.v1.PreemptionList
+	48,  // 151: fedq.v1.AdminService.GetQueueReport:output_type -> fedq.v1.QueueReport
+	53,  // 152: fedq.v1.AdminService.GetQueueHistory:output_type -> fedq.v1.QueueHistory
+	131, // [131:153] is the sub-list for method output_type
+	109, // [109:131] is the sub-list for method input_type
+	109, // [109:109] is the sub-list for extension type_name
+	109, // [109:109] is the sub-list for extension extendee
+	0,   // [0:109] is the sub-list for field type_name
 }
 
 func init() { file_federation_api_admin_proto_init() }

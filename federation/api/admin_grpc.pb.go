@@ -70,7 +70,8 @@ type AdminServiceClient interface {
 	Resume(ctx context.Context, in *PauseRequest, opts ...grpc.CallOption) (*Change, error)
 	// ListChanges is the audit trail, newest first.
 	ListChanges(ctx context.Context, in *ListChangesRequest, opts ...grpc.CallOption) (*ChangeList, error)
-	// GetPlan fails with NOT_FOUND before the first plan, and for one that is no longer kept.
+	// GetPlan fails with NOT_FOUND before the first plan, for one that is no longer kept, and for a filter on a queue
+	// or a sub-cluster that the plan lacks.
 	GetPlan(ctx context.Context, in *GetPlanRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Plan], error)
 	// ListPlans lists the plans that are kept, newest first.
 	ListPlans(ctx context.Context, in *ListPlansRequest, opts ...grpc.CallOption) (*PlanList, error)
@@ -397,7 +398,8 @@ type AdminServiceServer interface {
 	Resume(context.Context, *PauseRequest) (*Change, error)
 	// ListChanges is the audit trail, newest first.
 	ListChanges(context.Context, *ListChangesRequest) (*ChangeList, error)
-	// GetPlan fails with NOT_FOUND before the first plan, and for one that is no longer kept.
+	// GetPlan fails with NOT_FOUND before the first plan, for one that is no longer kept, and for a filter on a queue
+	// or a sub-cluster that the plan lacks.
 	GetPlan(*GetPlanRequest, grpc.ServerStreamingServer[Plan]) error
 	// ListPlans lists the plans that are kept, newest first.
 	ListPlans(context.Context, *ListPlansRequest) (*PlanList, error)

@@ -63,6 +63,8 @@ type viewIndex struct {
 // Totals are a queue's amounts in the whole federation.
 type Totals struct {
 	Used, Pending, Reserved, Ideal, Preempt globalqueue.Resources
+	// Unmet is the demand within the guarantee that is not running.
+	Unmet globalqueue.Resources
 }
 
 func (t *Totals) add(o Totals) {
@@ -120,11 +122,12 @@ func (o *Outcome) sum(view *View) []Totals {
 	for i, cell := range view.Cells {
 		target := &view.Targets[i]
 		if at, found := o.Share(Place{target.Partition, target.Queue}); found {
-			totals[at].add(Totals{cell.Used, cell.Pending, cell.Reserved, target.Ideal, target.Preempt})
+			totals[at].add(Totals{Used: cell.Used, Pending: cell.Pending, Reserved: cell.Reserved, Ideal: target.Ideal, Preempt: target.Preempt})
 		}
 	}
 	// A queue sorts after those above it, so going backwards each is complete before it is passed up.
 	for i, share := range slices.Backward(view.Queues) {
+		totals[i].Unmet = unmet(o.Header.Calculator.Counted(share.Guaranteed), totals[i])
 		for above := Parent(share.Path); above != ""; above = Parent(above) {
 			if at, found := o.Share(Place{share.Partition, above}); found && !view.Queues[at].Leaf {
 				totals[at].add(totals[i])
@@ -214,7 +217,7 @@ func (o *Outcome) Period(start time.Time, length time.Duration) store.Period {
 		}
 		means := store.QueueMeans{
 			Path: share.Path, Partition: share.Partition, Leaf: share.Leaf, Guaranteed: share.Guaranteed,
-			Used: totals.Used, Pending: totals.Pending, Ideal: totals.Ideal, Unmet: o.Unmet(share, totals),
+			Used: totals.Used.Sub(totals.Reserved), Pending: totals.Pending, Ideal: totals.Ideal, Unmet: totals.Unmet,
 		}
 		if !means.Unmet.IsZero() {
 			means.Below = length
@@ -224,10 +227,9 @@ func (o *Outcome) Period(start time.Time, length time.Duration) store.Period {
 	return period
 }
 
-// Unmet returns the demand within a queue's guarantee that is not running. A queue that has its guarantee of any
-// one resource that counts has none.
-func (o *Outcome) Unmet(share *globalqueue.QueueShare, totals Totals) globalqueue.Resources {
-	guaranteed, running := o.Config.Settings.Calculator.Counted(share.Guaranteed), totals.Used.Sub(totals.Reserved)
+// unmet is nothing for a queue that runs its guarantee of any one resource.
+func unmet(guaranteed globalqueue.Resources, totals Totals) globalqueue.Resources {
+	running := totals.Used.Sub(totals.Reserved)
 	for name, amount := range guaranteed.All() {
 		if running.Get(name) >= amount {
 			return globalqueue.Resources{}

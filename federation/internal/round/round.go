@@ -187,7 +187,7 @@ func (in Input) draft() (*store.Plan, *Config, error) {
 			return nil, nil, err
 		}
 	}
-	plan.Tree = config.Summed
+	plan.Tree, plan.Header.Calculator = config.Summed, config.Settings.Calculator
 	return plan, config, nil
 }
 

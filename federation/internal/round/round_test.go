@@ -251,6 +251,7 @@ func TestUnmetCountsOnlyRunningWork(t *testing.T) {
 		unmet[queue.Path] = queue
 	}
 	equal(t, "b's unmet guarantee", 30<<10, unmet["root.b"].Unmet.Memory)
+	equal(t, "b's running work", 20<<10, unmet["root.b"].Used.Memory)
 	equal(t, "b's time below it", time.Second, unmet["root.b"].Below)
 	equal(t, "a's time below it", 0, unmet["root.a"].Below)
 }

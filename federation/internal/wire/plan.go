@@ -73,6 +73,7 @@ func planQueue(view *round.View, index int) *api.PlanQueue {
 		Guaranteed: api.NewResources(share.Guaranteed), Maximum: api.NewResources(share.Maximum),
 		Used: api.NewResources(totals.Used), Pending: api.NewResources(totals.Pending),
 		Ideal: api.NewResources(totals.Ideal), Preempt: api.NewResources(totals.Preempt),
+		Reserved: api.NewResources(totals.Reserved), Unmet: api.NewResources(totals.Unmet),
 	}
 }
 
