@@ -91,14 +91,14 @@ func (n *Node) admit(ctx context.Context, joiner Status, approve Approve) error 
 		}
 	}
 	// For a voter this changes only the address.
-	_, err := await(ctx, func() raft.IndexFuture {
+	_, err := await(ctx, n, func() raft.IndexFuture {
 		return n.core().AddNonvoter(raft.ServerID(joiner.ID), route(joiner.ID, joiner.Address), 0, exchangeTimeout)
 	})
 	return err
 }
 
 func (n *Node) setVoter(ctx context.Context, id, address string) error {
-	_, err := await(ctx, func() raft.IndexFuture {
+	_, err := await(ctx, n, func() raft.IndexFuture {
 		return n.core().AddVoter(raft.ServerID(id), route(id, address), 0, exchangeTimeout)
 	})
 	return err
@@ -142,7 +142,7 @@ func (n *Node) remove(ctx context.Context, member Member, approve Approve) error
 	if err := approve(member); err != nil {
 		return err
 	}
-	_, err := await(ctx, func() raft.IndexFuture {
+	_, err := await(ctx, n, func() raft.IndexFuture {
 		return n.core().RemoveServer(raft.ServerID(member.ID), 0, exchangeTimeout)
 	})
 	return err
@@ -161,8 +161,10 @@ func (n *Node) Transfer(ctx context.Context, name string, approve Approve) (Memb
 	if err := approve(successor); err != nil {
 		return Member{}, err
 	}
-	future := n.core().LeadershipTransferToServer(raft.ServerID(successor.ID), route(successor.ID, successor.Address))
-	if err := future.Error(); err != nil {
+	_, err = await(ctx, n, func() raft.Future {
+		return n.core().LeadershipTransferToServer(raft.ServerID(successor.ID), route(successor.ID, successor.Address))
+	})
+	if err != nil {
 		return Member{}, fmt.Errorf("hand over to %s: %w", successor.Address, err)
 	}
 	for n.Leader() == "" && pause(ctx, retryInterval/5) {

@@ -167,7 +167,7 @@ func (n *Node) boundLogBytes() {
 	for pause(n.life, n.options.ElectionTimeout) {
 		if n.disk.log.written.Load() >= snapshotBytes {
 			n.disk.log.written.Store(0)
-			_, _ = await(n.life, func() raft.Future { return n.core().Snapshot() }) // Raft logs a failure
+			_, _ = await(n.life, n, func() raft.Future { return n.core().Snapshot() }) // Raft logs a failure
 		}
 	}
 }
@@ -177,72 +177,6 @@ func (n *Node) core() *raft.Raft { return n.raft.Load() }
 // Clients yields the connections to Options.Listener that are not Raft's. In the caller's protocol the client
 // must speak first, as in TLS and HTTP. Closing it leaves Raft running.
 func (n *Node) Clients() net.Listener { return n.streams.clients }
-
-// Apply commits a command and returns what the state machine answered, or the error that it answered with.
-// After ErrUnknownOutcome the command may still take effect.
-func (n *Node) Apply(ctx context.Context, command []byte) (any, error) {
-	if len(command) > MaxCommandSize {
-		return nil, fmt.Errorf("a command of %d bytes is over the limit of %d", len(command), MaxCommandSize)
-	}
-	if n.Term() == nil {
-		return nil, ErrNotLeader
-	}
-	future, err := await(ctx, func() raft.ApplyFuture { return n.core().Apply(command, exchangeTimeout) })
-	if err != nil {
-		return nil, err
-	}
-	if refusal, refused := future.Response().(error); refused {
-		return nil, refusal
-	}
-	return future.Response(), nil
-}
-
-// Confirm returns nil if the node led a quorum at some moment of the call, and its state machine holds all
-// that was committed before. A read that follows is linearizable. Any failure but ctx's is ErrNotLeader.
-//
-// It commits an empty entry. Raft's cheaper VerifyLeader counts non-voters, and answers to heartbeats that
-// were sent before the call, so a leader that has been frozen could pass it after it was replaced.
-func (n *Node) Confirm(ctx context.Context) error {
-	if n.Term() == nil {
-		return ErrNotLeader
-	}
-	if err := n.barrier(ctx); err != nil {
-		return cmp.Or(ctx.Err(), ErrNotLeader)
-	}
-	return nil
-}
-
-func (n *Node) barrier(ctx context.Context) error {
-	_, err := await(ctx, func() raft.Future { return n.core().Barrier(exchangeTimeout) })
-	return err
-}
-
-// await proposes something and waits for it under ctx, which Raft's futures cannot do.
-func await[F raft.Future](ctx context.Context, propose func() F) (F, error) {
-	var none F
-	if err := ctx.Err(); err != nil {
-		return none, err
-	}
-	settled := make(chan F, 1)
-	go func() {
-		future := propose()
-		_ = future.Error() // waits; the future keeps its error
-		settled <- future
-	}()
-	select {
-	case <-ctx.Done():
-		return none, fmt.Errorf("%w: %w", ErrUnknownOutcome, ctx.Err())
-	case future := <-settled:
-		switch err := future.Error(); {
-		case err == nil:
-			return future, nil
-		case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
-			return none, ErrNotLeader
-		default:
-			return none, fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
-		}
-	}
-}
 
 // Close hands leadership over if it can, ends the term and stops the node. The state machine is not called
 // after it returns.

@@ -42,7 +42,7 @@ var breakages = []breakage{
 	},
 	{
 		name: "the leader does not check its quorum",
-		file: "raftnode/node.go", sound: "if err := n.barrier(ctx); err != nil {", with: "if err := ctx.Err(); err != nil {",
+		file: "raftnode/commit.go", sound: "if err := n.barrier(ctx); err != nil {", with: "if err := ctx.Err(); err != nil {",
 		faults: kindsNamed("freeze a planner"), rule: history.Linearizable,
 	},
 	{

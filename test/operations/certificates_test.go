@@ -66,6 +66,20 @@ func TestThreePlannersChangeAuthorityWithoutRestart(t *testing.T) {
 	})
 }
 
+func TestRevokedPlannerLosesItsOpenRaftConnections(t *testing.T) {
+	t.Parallel()
+	s := startSecurePlanners(t, "p1", "p2")
+	s.awaitAdmin(t, "planners", "wait")
+	cluster.Run(t, "certs", "revoke", s.file("planner-p2.pem"), "--dir", string(s.authority))
+	survivor := api.NewAdminServiceClient(s.dial(t, s.certificate(t, "viewer", "v")))
+	cluster.WaitUntil(t, "the other knows no leader", func() error {
+		if _, err := survivor.GetStatus(t.Context(), &api.GetStatusRequest{}); !strings.Contains(fmt.Sprint(err), "no planner leads") {
+			return fmt.Errorf("its status gave %w", err)
+		}
+		return nil
+	})
+}
+
 func wantStatus(got, want int) error {
 	if got != want {
 		return fmt.Errorf("the status is %d, not %d", got, want)
