@@ -3,9 +3,11 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode"
@@ -25,6 +27,19 @@ const escapes = "x\x1b]0;title\x07\x1b[2J\u009b\r\nforged\trow\u202e"
 // oddLeader gives answers that are hard to get from real planners, which test/week uses.
 type oddLeader struct {
 	api.UnimplementedAdminServiceServer
+	watches *atomic.Uint64
+}
+
+func (oddLeader) GetStatus(context.Context, *api.GetStatusRequest) (*api.Status, error) {
+	return &api.Status{}, nil
+}
+
+// WatchPlans repeats the last stream's plan, adds one, and falls silent.
+func (l oddLeader) WatchPlans(_ *api.WatchPlansRequest, stream grpc.ServerStreamingServer[api.PlanSummary]) error {
+	first := l.watches.Add(1)
+	err := errors.Join(stream.Send(&api.PlanSummary{Number: first}), stream.Send(&api.PlanSummary{Number: first + 1}))
+	<-stream.Context().Done()
+	return errors.Join(status.FromContextError(stream.Context().Err()).Err(), err)
 }
 
 func (oddLeader) ListSubClusters(context.Context, *api.ListSubClustersRequest) (*api.SubClusterList, error) {
@@ -77,7 +92,7 @@ func askOddLeader(t *testing.T, args ...string) (string, error) {
 		t.Fatal(err)
 	}
 	server := grpc.NewServer()
-	api.RegisterAdminServiceServer(server, oddLeader{})
+	api.RegisterAdminServiceServer(server, oddLeader{watches: new(atomic.Uint64)})
 	go server.Serve(listener) //nolint:errcheck // It ends with Stop.
 	defer server.Stop()
 	var out bytes.Buffer
@@ -107,6 +122,17 @@ func TestErrorsSayOnlyTheCause(t *testing.T) {
 		if _, err := askOddLeader(t, strings.Fields(command)...); err == nil || err.Error() != want {
 			t.Errorf("%s: got %v, want %s", command, err, want)
 		}
+	}
+}
+
+func TestWatchLeavesASilentLeaderAndRepeatsNothing(t *testing.T) {
+	out, err := askOddLeader(t, "plan", "watch", "--count", "3", "--timeout", "3s")
+	var numbers []string
+	for line := range strings.Lines(out) {
+		numbers = append(numbers, strings.Fields(line)[0])
+	}
+	if got := strings.Join(numbers, " "); err != nil || got != "PLAN 1 2 3" {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

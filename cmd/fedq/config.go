@@ -39,6 +39,7 @@ func newConfigGetCommand() *cobra.Command {
 		Example: "fedq config get > federation.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
+	syntax := addSyntaxFlag(cmd)
 	return online(cmd, func(ctx context.Context, s *session, args []string) error {
 		revision, err := revisionArgument(args)
 		if err != nil {
@@ -54,7 +55,7 @@ func newConfigGetCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if s.format == jsonOutput {
+		if format.Syntax(*syntax) == format.JSON {
 			return printConfigJSON(s.out, config)
 		}
 		return printConfigYAML(s.out, config)

@@ -3,17 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"fedq/federation/api"
-	"fedq/federation/web"
 )
 
 func newPlanShowCommand() *cobra.Command {
@@ -115,82 +110,4 @@ func newPlanHistoryCommand() *cobra.Command {
 			w.more(next)
 		})
 	})
-}
-
-func newPlanWatchCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "watch", Short: "Follow plans as they are made", Args: exactly(0),
-		Long: "Prints a line for each new plan, through changes of leader, until interrupted. With -o json, each line is\n" +
-			"one object.\n" + planSummaryHelp,
-	}
-	count := cmd.Flags().Uint("count", 0, "stop after this many plans (default no limit)")
-	return onlineUnbounded(cmd, func(ctx context.Context, s *session, _ []string) error {
-		watch := &planWatch{session: s, count: *count}
-		for {
-			err := watch.followLeader(ctx)
-			if err == nil || ctx.Err() != nil {
-				return nil //nolint:nilerr // An interrupt is the usual way to end a watch.
-			}
-			if status.Code(err) != codes.Unavailable || watch.printed == 0 {
-				return err
-			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "fedq: %s; reconnecting\n", printable(plainError(err).Error()))
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-			}
-		}
-	})
-}
-
-type planWatch struct {
-	*session
-	count, printed uint
-	last           *api.PlanSummary
-}
-
-// followLeader prints one leader's plans, and returns nil once enough are printed.
-func (w *planWatch) followLeader(ctx context.Context) error {
-	// A quiet stream is healthy, so the timeout bounds only this check that somebody answers.
-	probe, cancel := context.WithTimeout(ctx, w.timeout)
-	defer cancel()
-	if _, err := w.admin.GetStatus(probe, &api.GetStatusRequest{}); err != nil {
-		return err
-	}
-	stream, err := w.admin.WatchPlans(ctx, &api.WatchPlansRequest{})
-	for err == nil && (w.count == 0 || w.printed < w.count) {
-		var plan *api.PlanSummary
-		if plan, err = stream.Recv(); err == nil {
-			err = w.printPlan(plan)
-		}
-	}
-	return err
-}
-
-func (w *planWatch) printPlan(plan *api.PlanSummary) error {
-	if plan.GetEpoch() == w.last.GetEpoch() && plan.GetNumber() == w.last.GetNumber() {
-		return nil
-	}
-	w.last = plan
-	w.printed++
-	if w.format == jsonOutput {
-		_, err := fmt.Fprintf(w.out, "%s\n", web.JSON(plan))
-		return err
-	}
-	if w.printed == 1 {
-		if err := printFixedRow(w.out, planSummaryHeaders); err != nil {
-			return err
-		}
-	}
-	return printFixedRow(w.out, planSummaryRow(plan))
-}
-
-// printFixedRow lines up a row with others that are not known yet.
-func printFixedRow(out io.Writer, row []string) error {
-	var line strings.Builder
-	for _, cell := range row {
-		fmt.Fprintf(&line, "%-11s ", cell)
-	}
-	_, err := fmt.Fprintln(out, strings.TrimSpace(line.String()))
-	return err
 }

@@ -43,7 +43,11 @@ func online(cmd *cobra.Command, run sessionFunc) *cobra.Command {
 
 // onlineUnbounded is online for a command that applies the timeout itself.
 func onlineUnbounded(cmd *cobra.Command, run sessionFunc) *cobra.Command {
-	connect, format := addConnectFlags(cmd), addOutputFlag(cmd)
+	connect, format := addConnectFlags(cmd), new(tableOutput)
+	// A command that prints a file has an --output of its own.
+	if cmd.Flags().Lookup("output") == nil {
+		format = addOutputFlag(cmd)
+	}
 	timeout := cmd.Flags().Duration("timeout", defaultTimeout, "how long to wait for the planners")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *timeout <= 0 {
