@@ -61,16 +61,18 @@ export function update(parent, ...children) {
     const current = parent.childNodes[index];
     if (!current) parent.append(next);
     else if (current.nodeName !== next.nodeName) current.replaceWith(next);
-    else if (!current.isEqualNode(next)) patch(current, next);
+    else patch(current, next);
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
 
 /**
+ * Makes current equal to next, in the manner of update.
  * @param {Node} current
  * @param {Node} next of the same kind
  */
-function patch(current, next) {
+export function patch(current, next) {
+  if (current.isEqualNode(next)) return;
   if (!(current instanceof Element && next instanceof Element)) {
     current.nodeValue = next.nodeValue;
     return;

@@ -21,7 +21,7 @@ import { chooser, meter } from "./widgets.js";
 const measures = {
   balance: {
     name: "use against ideal",
-    legend: [["short", "▾ below its ideal"], ["even", "at its ideal"], ["excess", "▴ above its ideal"]],
+    legend: [["short", "▾ below its ideal"], ["even", "at it"], ["excess", "▴ above it"]],
     paint([, used, pending, ideal], capacity) {
       if (used > ideal) return ["excess", fraction(used - ideal, used), used];
       if (used < ideal && pending > 0) return ["short", fraction(ideal - used, ideal), used];
@@ -66,9 +66,10 @@ export function heatMapView() {
 function header(column) {
   const trouble = column.state !== "running" ? column.state : column.draining ? "draining" : "";
   const note = trouble || (column.mode === "enforce" ? "" : column.mode);
-  return html("div", { role: "columnheader", title: column.id },
+  const use = percentText(column.used, column.capacity);
+  return html("div", { role: "columnheader", title: `${column.id}: ${use} in use` },
     html("b", {}, column.id),
-    html("small", { class: trouble && "warn" }, percentText(column.used, column.capacity), note && ` · ${note}`),
+    html("small", { class: trouble && "warn" }, note || use),
     meter(column.used, column.capacity));
 }
 

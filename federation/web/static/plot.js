@@ -13,7 +13,7 @@ import { emptyState } from "./widgets.js";
 const height = 260;
 const margin = { left: 68, right: 16, top: 12, bottom: 26 };
 /** @type {Series[]} In the order of drawing. */
-const allSeries = ["demand", "used", "guarantee", "ideal"];
+const allSeries = ["demand", "used", "ideal", "guarantee"];
 const tickSeconds = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800, 345600];
 
 /**

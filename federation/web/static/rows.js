@@ -1,7 +1,7 @@
 // @ts-check
 // The queue tree as rows that fold, filter and follow the keyboard. Only the rows in sight are in the document,
 // which keeps thousands of queues as quick as ten.
-import { html, update } from "./dom.js";
+import { html, patch, update } from "./dom.js";
 import { linkTo, parameters } from "./location.js";
 import { belowGuarantee, emptyState } from "./widgets.js";
 
@@ -59,20 +59,24 @@ export class QueueRows {
   /** @type {Layout} */ #layout = { queues: [], headers: [], cells: () => [] };
   /** @type {GridQueue[]} */ #visible = [];
   /** @type {Set<string>} */ #paths = new Set();
+  /** @type {Map<string, HTMLElement>} */ #drawn = new Map();
   // The cursor is held by path, so that it stays on its queue when rows come and go.
   #cursorPath = "";
   #column = -1;
   /** @type {[path: string, column: number] | undefined} Where the pointer was last, unless a key has been used since. */
   #pointed;
-  #head = html("div", { class: "row head", role: "row", "aria-rowindex": 1 });
+  #corner = html("div", { class: "name", role: "columnheader" });
+  #columns = html("div", { class: "columns", role: "presentation" });
+  #head = html("div", { class: "row head", role: "row", "aria-rowindex": 1 }, this.#corner, this.#columns);
   #body = html("div", { class: "body", role: "rowgroup", "--row-height": `${rowHeight}px` });
+  #nothing = emptyState("No queue matches", "Clear the search, or show all queues.");
 
   /**
    * @param {string} kind the view's class name
    * @param {string} label
    */
   constructor(kind, label) {
-    this.element = html("div", { class: `rows ${kind}`, role: "treegrid", tabindex: 0, "aria-label": label }, this.#head, this.#body);
+    this.element = html("div", { class: `rows ${kind}`, role: "treegrid", tabindex: 0, "aria-label": label }, this.#head, this.#body, this.#nothing);
     this.element.addEventListener("scroll", () => this.#draw(), { passive: true });
     this.element.addEventListener("keydown", (event) => this.#onKey(event));
     this.element.addEventListener("click", (event) => this.#onClick(event));
@@ -90,15 +94,16 @@ export class QueueRows {
     this.#paths = new Set(layout.queues.map((queue) => queue.path));
     this.#column = Math.min(this.#column, layout.headers.length - 1);
     this.element.style.setProperty("--columns", String(Math.max(layout.headers.length, 1)));
-    update(this.#head, html("div", { class: "name", role: "columnheader" }, "Queue"), layout.headers);
+    update(this.#columns, layout.headers);
     this.#refilter();
   }
 
   #refilter() {
     this.#visible = visibleQueues(this.#layout.queues);
     this.element.setAttribute("aria-rowcount", String(this.#visible.length + 1));
-    this.#body.style.setProperty("--rows", String(this.#visible.length));
-    this.#draw();
+    this.#body.style.height = `${this.#visible.length * rowHeight}px`;
+    this.#nothing.hidden = this.#visible.length > 0 || this.#layout.queues.length === 0;
+    this.#draw(true);
     this.#describe();
   }
 
@@ -112,38 +117,57 @@ export class QueueRows {
     if (queue) this.#layout.describe?.(queue, column);
   }
 
-  #draw() {
+  /**
+   * Scrolling and moving the cursor keep the rows that stay in sight as they are.
+   * @param {boolean} [changed] whether those rows may be out of date
+   */
+  #draw(changed = false) {
     const first = Math.max(Math.floor(this.element.scrollTop / rowHeight) - spareRows, 0);
     const count = Math.ceil(innerHeight / rowHeight) + 2 * spareRows;
-    const cursor = this.#cursorRow();
-    this.#body.style.setProperty("--first", String(first));
-    const rows = this.#visible.slice(first, first + count).map((queue, offset) => this.#row(queue, first + offset, cursor));
-    const nothing = this.#layout.queues.length > 0 && emptyState("No queue matches", "Clear the search, or show all queues.");
-    update(this.#body, this.#visible.length > 0 ? rows : nothing);
-    this.element.setAttribute("aria-activedescendant", `cell-${cursor}-${this.#column + 1}`);
+    const before = this.#drawn;
+    this.#drawn = new Map(this.#visible.slice(first, first + count).map((queue, offset) => {
+      const row = before.get(queue.path);
+      if (row && changed) patch(row, this.#row(queue, first + offset));
+      return [queue.path, row ?? this.#row(queue, first + offset)];
+    }));
+    for (const [path, row] of before) {
+      if (!this.#drawn.has(path)) row.remove();
+    }
+    [...this.#drawn.values()].forEach((row, offset) => {
+      if (!row.parentNode) this.#body.insertBefore(row, this.#body.children[offset]);
+    });
+    this.#body.style.paddingTop = `${first * rowHeight}px`;
+    // Rows show only the last part of their names, so the corner names the parent that has scrolled away.
+    update(this.#corner, parentOf(this.#visible[Math.round(this.element.scrollTop / rowHeight)]?.path ?? "") || "Queue");
+    this.#drawCursor();
+  }
+
+  #drawCursor() {
+    const index = this.#cursorRow(), old = this.#body.querySelector(".cursor");
+    old?.classList.remove("cursor");
+    old?.removeAttribute("id");
+    // Screen readers speak when the id changes, so it names the place.
+    const cell = this.#drawn.get(this.#visible[index]?.path)?.children[this.#column + 1], id = `cell-${index}-${this.#column + 1}`;
+    cell?.classList.add("cursor");
+    cell?.setAttribute("id", id);
+    this.element.setAttribute("aria-activedescendant", id);
   }
 
   /**
    * @param {GridQueue} queue
    * @param {number} index
-   * @param {number} cursor
    */
-  #row(queue, index, cursor) {
+  #row(queue, index) {
     const level = queue.path.split(".").length;
     const open = this.#visible[index + 1]?.path.startsWith(`${queue.path}.`) ?? false;
     const label = this.#paths.has(parentOf(queue.path)) ? queue.path.slice(queue.path.lastIndexOf(".") + 1) : queue.path;
     const name = html("div", { class: "name", role: "rowheader", "--level": level - 1, title: queue.path },
       html("span", { class: queue.leaf ? "twig" : "fold" }),
       html("a", { href: linkTo("queue", { path: queue.path }), tabindex: -1 }, label));
-    const cells = [name, ...this.#layout.cells(queue)];
-    if (index === cursor) {
-      cells[this.#column + 1].id = `cell-${index}-${this.#column + 1}`;
-      cells[this.#column + 1].classList.add("cursor");
-    }
     return html("div", {
       class: queue.leaf ? "row" : "row parent", role: "row", "aria-rowindex": index + 2, "aria-level": level,
       "aria-expanded": queue.leaf ? undefined : String(open),
-    }, cells);
+    }, name, this.#layout.cells(queue));
   }
 
   /** @param {MouseEvent} event */
