@@ -59,6 +59,22 @@ func checkOverREST(ctx context.Context, options CheckOptions) ([]subcluster.Find
 }
 
 func checkWithPlugin(ctx context.Context, options CheckOptions) ([]subcluster.Finding, error) {
+	findings, err := hearPlugin(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	// An agent asks over REST only while the plug-in is silent, so a fault there would first show in a failover.
+	if _, err := options.REST.members[0].Info(ctx); err != nil {
+		findings = append(findings, subcluster.Finding{
+			Severity: subcluster.Warning,
+			Problem:  fmt.Sprintf("%s cannot be read, so the agent could not tell a standby from a failure: %v", options.REST, err),
+			Fix:      "correct --rm, or the flags for its HTTPS and Kerberos",
+		})
+	}
+	return findings, nil
+}
+
+func hearPlugin(ctx context.Context, options CheckOptions) ([]subcluster.Finding, error) {
 	driver, err := NewPluginDriver(PluginOptions{Listen: options.Listen, SecretFile: options.SecretFile, REST: options.REST})
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return askAgent(ctx, options)

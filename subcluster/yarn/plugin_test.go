@@ -64,7 +64,7 @@ func TestMissingPluginIsOneBlockerThatARunningAgentTellsACheck(t *testing.T) {
 	if _, err := driver.Inventory(t.Context(), subcluster.Scope{}); !errors.Is(err, subcluster.ErrNoInventory) {
 		t.Errorf("the inventory gives %v", err)
 	}
-	findings, err := Check(t.Context(), CheckOptions{Listen: driver.listener.Address(), SecretFile: driver.options.SecretFile})
+	findings, err := hearPlugin(t.Context(), CheckOptions{Listen: driver.listener.Address(), SecretFile: driver.options.SecretFile})
 	if err != nil {
 		t.Fatal(err)
 	}

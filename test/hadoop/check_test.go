@@ -33,6 +33,7 @@ func TestCheckNamesEachFix(t *testing.T) {
 	const plugin = "fedq.yarn.FederatedPreemptionPolicy"
 
 	expectCheck(t, full, true, "Nothing defeats enforcement")
+	expectCheck(t, append([]string{"--rm", "http://" + cluster.FreeAddress(t)}, full[2:]...), true, "correct --rm")
 	expectCheck(t, overREST, true, "unknown: ", "lazy", "stock preemption", "not everything could be checked")
 	expectCheck(t, append(full, "--calculator", "dominant"), false, "yarn.scheduler.capacity.resource-calculator="+dominant)
 

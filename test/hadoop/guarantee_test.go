@@ -187,7 +187,7 @@ func TestUnmodifiedResourceManagersGiveTheKnownPlan(t *testing.T) {
 		}
 		Expect []plannedCell
 	}
-	text, err := os.ReadFile(filepath.Join(cluster.Root(t), "test/calculator/cases/federation/below-the-local-guarantee.json"))
+	text, err := os.ReadFile(filepath.Join(cluster.Root(t), "globalqueue/testdata/cases/federation/below-the-local-guarantee.json"))
 	if err = errors.Join(err, json.Unmarshal(text, &known)); err != nil {
 		t.Fatal(err)
 	}

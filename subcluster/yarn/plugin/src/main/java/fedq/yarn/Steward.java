@@ -3,9 +3,7 @@ package fedq.yarn;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.concurrent.TimeUnit;
-import org.apache.hadoop.ha.HAServiceProtocol.HAServiceState;
 import org.apache.hadoop.yarn.api.records.ResourceInformation;
-import org.apache.hadoop.yarn.server.resourcemanager.RMContext;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.slf4j.Logger;
@@ -14,22 +12,21 @@ import org.slf4j.LoggerFactory;
 /** Does one tick's work for one CapacityScheduler: an exchange with the agent, then whatever the lease calls for. */
 final class Steward {
   private static final Logger LOG = LoggerFactory.getLogger(Steward.class);
-  private static final String ACTIVE = "active";
-  private static final String STANDBY = "standby";
-  private static final String RECOVERING = "recovering";
   private static final long LONGEST_LEASE_MILLIS = TimeUnit.HOURS.toMillis(1);
 
   private final CapacityScheduler scheduler;
+  private final Readiness readiness;
   private final Preempter preempter;
   private final UserLimits userLimits;
   private Settings settings;
-  /** Null until the RM is active. */
+  /** Null until the RM is ready. */
   private Fallback fallback;
   private String lastTrouble = "not tried yet";
   private boolean leased;
 
   Steward(CapacityScheduler scheduler) {
     this.scheduler = scheduler;
+    readiness = new Readiness(scheduler);
     preempter = new Preempter(scheduler);
     userLimits = new UserLimits(scheduler);
   }
@@ -45,13 +42,14 @@ final class Steward {
   }
 
   void tick() {
-    if (fallback == null && status().equals(ACTIVE)) {
+    boolean ready = readiness.isReady(System.nanoTime());
+    if (ready && fallback == null) {
       fallback = new Fallback(scheduler, System.nanoTime());
     }
     followLease();
     String trouble = "";
     try {
-      exchange();
+      exchange(ready);
     } catch (IOException | RuntimeException | LinkageError e) {
       trouble = e.toString();
       LOG.debug("The exchange failed", e);
@@ -65,41 +63,33 @@ final class Steward {
       }
     }
     followLease();
-    if (fallback != null && status().equals(ACTIVE)) {
+    if (ready && readiness.isActive()) {
       fallback.run(settings(), System.nanoTime());
     }
   }
 
   private void followLease() {
-    if (leased != (Lease.current() != null)) {
-      leased = !leased;
+    boolean hadLease = leased;
+    leased = Lease.current() != null;
+    if (leased != hadLease) {
       LOG.info(leased ? "Following fedq's targets" : "fedq's lease has ended, so queues are served in the stock order");
+    }
+    if ((leased || hadLease) && fallback != null) {
+      fallback.leased(System.nanoTime());
     }
     if (!leased) {
       preempter.dropNotices();
       userLimits.lift(Collections.emptyMap());
-    } else if (fallback != null) {
-      fallback.leased(System.nanoTime());
     }
   }
 
-  private String status() {
-    RMContext context = scheduler.getRMContext();
-    if (context.getHAServiceState() != HAServiceState.ACTIVE) {
-      return STANDBY;
-    }
-    // Asked any earlier, this would end the RM's wait for its nodes before it has begun.
-    return context.isSchedulerReadyForAllocatingContainers() ? ACTIVE : RECOVERING;
-  }
-
-  private void exchange() throws IOException {
+  private void exchange(boolean ready) throws IOException {
     byte[] secret = Channel.readSecret(settings().secretFile());
     long start = System.nanoTime();
     try (TimedSocket socket = new TimedSocket(start + TimeUnit.MILLISECONDS.toNanos(settings.timeoutMillis))) {
       socket.connect(settings.address());
       Channel channel = new Channel(socket, secret);
-      // Orders are not taken in the tick in which the RM becomes ready, so until the next it counts as recovering.
-      Survey survey = fallback != null && status().equals(ACTIVE) ? new Survey(scheduler) : null;
+      Survey survey = ready ? new Survey(scheduler) : null;
       channel.send(report(survey));
       Messages.Command command = channel.receive();
       if (survey == null) {
@@ -109,22 +99,22 @@ final class Steward {
         channel.send(survey.list(command.list, preempter));
         command = channel.receive();
       }
-      if (command.orders != null && status().equals(ACTIVE) && settings().installed()) {
+      if (command.orders != null && readiness.isActive() && settings().installed()) {
         channel.send(obey(command.orders, start));
       }
     }
   }
 
-  /** The survey is null unless the RM is active. */
-  Messages.Report report(Survey survey) {
+  /** The survey is null unless the RM is ready. */
+  private Messages.Report report(Survey survey) {
     Messages.Report report = new Messages.Report();
     report.interval = settings().intervalMillis;
     report.timeout = settings.timeoutMillis;
     if (survey == null) {
-      report.status = status().equals(STANDBY) ? STANDBY : RECOVERING;
+      report.status = readiness.isActive() ? "recovering" : "standby";
       return report;
     }
-    report.status = ACTIVE;
+    report.status = "active";
     report.setup = setup();
     for (ResourceInformation resource : scheduler.getClusterResource().getResources()) {
       Messages.ResourceType type = new Messages.ResourceType();
@@ -152,7 +142,7 @@ final class Steward {
   }
 
   /** The lease is counted from the start of the exchange, which is before the agent measured it. */
-  Messages.Outcome obey(Messages.Orders orders, long start) {
+  private Messages.Outcome obey(Messages.Orders orders, long start) {
     Messages.Outcome outcome = new Messages.Outcome();
     long deadline = start + TimeUnit.MILLISECONDS.toNanos(Math.min(orders.lease, LONGEST_LEASE_MILLIS));
     Lease.grant(orders.lease > 0 ? new Lease(orders, deadline, scheduler::getQueue) : null);
