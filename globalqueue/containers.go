@@ -72,17 +72,22 @@ func (w *wholeContainers[V]) settleStraddlers() {
 		if fits(held, e.ideal) || !fits(f.held, w.entitlement(f)) || f.end-f.first == 1 {
 			continue
 		}
-		if !w.blocksGuarantee(e) || !w.moveAway(f, e) {
-			w.raise(f, e, greater(held, e.ideal), donors[V]{w.short[e.site], (*entry[V]).unclaimed})
+		if slices.ContainsFunc(w.short[e.site], func(i int32) bool { return w.awaitsGuarantee(&w.entries[i]) }) && w.moveAway(f, e) {
+			continue
 		}
+		// Of two guarantees that cannot both be met, the one gives way that is left better off.
+		without := w.level(beyond(f.held, e.largest), f.queue)
+		w.raise(f, e, greater(held, e.ideal), donors[V]{w.short[e.site], func(donor *entry[V]) V {
+			if other := &w.leaves[donor.leaf]; w.awaitsGuarantee(donor) && w.level(other.held, other.queue) < without {
+				return *new(V)
+			}
+			return donor.unclaimed()
+		}})
 	}
 }
 
-func (w *wholeContainers[V]) blocksGuarantee(e *entry[V]) bool {
-	return slices.ContainsFunc(w.short[e.site], func(i int32) bool {
-		waiter := &w.entries[i]
-		return waiter.leaf != e.leaf && !isZero(waiter.grant(waiter.running, w.leaves[waiter.leaf].owed))
-	})
+func (w *wholeContainers[V]) awaitsGuarantee(e *entry[V]) bool {
+	return !isZero(e.grant(e.running, w.leaves[e.leaf].owed))
 }
 
 // moveAway rounds a move up to one container, if others' surplus can pay for the difference.
@@ -94,7 +99,7 @@ func (w *wholeContainers[V]) moveAway(f *leaf[V], from *entry[V]) bool {
 	}
 	for _, to := range w.byFraction(f) {
 		level := plus(to.running, to.next)
-		if to == from || !fits(to.next, from.largest) || fits(level, to.ideal) {
+		if to == from || !fits(to.next, from.largest) {
 			continue
 		}
 		raise := beyond(level, to.ideal)

@@ -89,6 +89,7 @@ func (e *explainer) stopNotes(c *explainedCell, cell *CellExplanation) []string 
 		holders = append(holders, fmt.Sprintf("%s (%s, %s)", h.Queue, e.spelt(h.Ideal), standing))
 	}
 	notes := []string{fmt.Sprintf("%s has run out of %s, which goes to %s.", here.ID, here.Resource, someOf(holders, here.MoreHolders))}
+	notes = append(notes, e.granularityNotes(c)...)
 	var others []SubClusterID
 	for _, full := range cell.Full[1:] {
 		others = append(others, full.ID)
@@ -97,6 +98,20 @@ func (e *explainer) stopNotes(c *explainedCell, cell *CellExplanation) []string 
 		notes = append(notes, fmt.Sprintf("Its holders cannot make room by moving: they find none in %s either.", someOf(others, 0)))
 	}
 	return notes
+}
+
+// granularityNotes name a holder whose containers are larger than what a cell's guarantee lacks.
+func (e *explainer) granularityNotes(c *explainedCell) []string {
+	sum, counted := &e.sums[c.queue], e.settings.Calculator.Counted
+	lacking := sum.demand.Min(e.shares[c.queue].Guaranteed).Sub(sum.ideal)
+	for _, holder := range e.inSite[c.site] {
+		size := counted(holder.Largest.Max(holder.Next))
+		if holder != c && !lacking.IsZero() && lacking.Fits(size) && size.Fits(holder.ideal) && e.levelOf(holder.queue) <= 1 {
+			return []string{fmt.Sprintf("Its guarantee lacks %s, less than one container of %s (%s), which is within its own guarantee.",
+				e.spelt(lacking), holder.Queue, e.spelt(size))}
+		}
+	}
+	return nil
 }
 
 func (e *explainer) excessNotes(c *explainedCell, gainers []QueuePath) (notes []string) {

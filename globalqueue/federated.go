@@ -29,13 +29,13 @@ type federatedRules struct {
 	network *flow.Network
 	scale   float64
 	open    []int32 // the sites that may yet fill
-	retired []bool
+	retired []int32 // for each site, how many were open when it filled, or 0
 }
 
 func newFederatedRules(stakes []stake, leaves int, capacity []int64) *federatedRules {
 	f := &federatedRules{
 		stakes: stakes, room: capacity, floor: make([]float64, leaves), sure: make([]float64, leaves),
-		retired: make([]bool, len(capacity)),
+		retired: make([]int32, len(capacity)),
 	}
 	for _, amount := range capacity {
 		f.size += float64(amount)
@@ -129,7 +129,7 @@ func (f *federatedRules) region(sites []int32) *region {
 
 func (f *federatedRules) unretired(sites []int32) (open []int32) {
 	for _, site := range sites {
-		if !f.retired[site] {
+		if f.retired[site] == 0 {
 			open = append(open, site)
 		}
 	}
@@ -221,8 +221,9 @@ func (f *federatedRules) fillPoint(offer offering, r *region, from, to float64) 
 func (f *federatedRules) tolerance() float64 { return 1e-12 * f.size }
 
 func (f *federatedRules) retire(full *region) {
+	open := int32(len(f.unretired(f.open)))
 	for _, site := range full.sites {
-		f.retired[site] = true
+		f.retired[site] = open
 		f.network.Close(site)
 	}
 	for _, leaf := range full.leaves {
@@ -241,21 +242,30 @@ func (f *federatedRules) ideals(hasPrevious bool) []int64 {
 	for leaf, node := range f.offers.Leaves {
 		totals[leaf] = int64(f.offers.Nodes[node].Offer - f.floor[leaf] + min(4*f.tolerance(), 1e-3))
 	}
-	arcs := make([]flow.Arc, len(f.stakes), len(f.stakes)+len(f.room))
-	marks := [][]int64{make([]int64, len(arcs))}
+	// Each leaf tries first the sites that filled last, so that what rounding leaves idle is not missed in them.
+	order := make([]int32, len(f.stakes))
 	for i, s := range f.stakes {
-		arcs[i] = flow.Arc{Site: s.site, Leaf: s.leaf, High: s.demand - s.floor}
-		marks[0][i] = s.used - s.floor
+		at := i
+		for ; at > 0 && f.stakes[order[at-1]].leaf == s.leaf && f.retired[f.stakes[order[at-1]].site] > f.retired[s.site]; at-- {
+			order[at] = order[at-1]
+		}
+		order[at] = int32(i)
 	}
+	arcs := make([]flow.Arc, len(order), len(order)+len(f.room))
+	marks := [][]int64{make([]int64, len(arcs))}
 	if hasPrevious {
 		marks = append(marks, make([]int64, len(arcs)))
-		for i, s := range f.stakes {
-			marks[1][i] = s.previous - s.floor
+	}
+	for a, i := range order {
+		s := &f.stakes[i]
+		arcs[a], marks[0][a] = flow.Arc{Site: s.site, Leaf: s.leaf, High: s.demand - s.floor}, s.used-s.floor
+		if hasPrevious {
+			marks[1][a] = s.previous - s.floor
 		}
 	}
 	ideals := marks[0]
-	for i, arc := range flow.Place(arcs, totals, f.room, marks...) {
-		ideals[i] = f.stakes[i].floor + arc.Flow
+	for a, arc := range flow.Place(arcs, totals, f.room, marks...) {
+		ideals[order[a]] = f.stakes[order[a]].floor + arc.Flow
 	}
 	return ideals
 }

@@ -103,7 +103,7 @@ func (l *ledger[V]) rank(victims []int32, over []V) {
 func (l *ledger[V]) takeable(e *entry[V], reason Reason) V {
 	spare := l.leaves[e.leaf].spare
 	// A guarantee may cost a victim a container that is only partly spare; mere surplus may not.
-	if reason == ForSurplus && !isZero(e.largest) && !fits(minus(e.used, e.preempt), spare) {
+	if reason == ForSurplus && !isZero(e.largest) && !isZero(spare) && !fits(minus(e.used, e.preempt), spare) {
 		spare = plus(times(e.largest, containersIn(spare, e.largest)), minus(e.loss(), e.preempt))
 	}
 	return partWithin(e.excess(), spare)
