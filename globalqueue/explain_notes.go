@@ -65,7 +65,7 @@ func (e *explainer) stopNotes(c *explainedCell, cell *CellExplanation) []string 
 	case StoppedAsUnlisted:
 		return []string{"The global tree has no such leaf, so it keeps what it uses and is never preempted."}
 	case StoppedByDemand:
-		return []string{"It is given all that it asks for."}
+		return []string{"Its ideal covers all that it asks for."}
 	case StoppedByMaximum:
 		maximum := e.shares[e.tree.number[cell.MaximumOf]].Maximum
 		return []string{fmt.Sprintf("%s is at its maximum of %s in the whole federation.", cell.MaximumOf, e.spelt(maximum))}
@@ -154,10 +154,13 @@ func (e *explainer) shortfallNotes(c *explainedCell) []string {
 	if short.IsZero() {
 		return nil
 	}
-	if claim.Fits(c.running) {
-		return []string{fmt.Sprintf("Nothing is preempted for the %s that it lacks: %s.", e.spelt(short), e.whyNoClaim(c))}
-	}
 	var notes []string
+	if reserved := c.used.Sub(c.running); !reserved.IsZero() {
+		notes = append(notes, fmt.Sprintf("Of its usage, %s is only reserved on nodes and does not run yet.", e.spelt(reserved)))
+	}
+	if claim.Fits(c.running) {
+		return append(notes, fmt.Sprintf("Nothing is preempted for the %s of its ideal that does not run: %s.", e.spelt(short), e.whyNoClaim(c)))
+	}
 	if level := c.target.GuaranteeClaim; !level.IsZero() {
 		notes = append(notes, fmt.Sprintf("For its guarantee, others may be preempted until it runs %s here.", e.spelt(level)))
 	}

@@ -194,7 +194,7 @@ func TestDominantShares(t *testing.T) {
 			"east a 100/50 preempt=100/50:guarantee; east b 200/50 claim=200/50"},
 		{"work without GPUs goes on when they run out",
 			with(federation("a 37.5; b 37.5; c 25", "east 1000/100/8: a pending=160/16/16; b pending=80/8/8; c pending=2000/100"), dominant),
-			"east a 40/4/4 claim=30/3/3; east b 40/4/4 claim=30/3/3; east c 920/46 claim=260/13"},
+			"east a 40/4/4 claim=30/3/3; east b 40/4/4 claim=30/3/3; east c 920/46 claim=250/13"},
 		{"a guarantee of GPUs is taken back from a queue that has none",
 			with(federation("a [memory=50%,vcores=50%,yarn.io/gpu=8]; b [memory=50%,vcores=50%]",
 				"east 1000/100/8: a pending=80/8/8; b used=160/8/8"), dominant),

@@ -24,8 +24,9 @@ func (l *ledger[V]) findVictims() {
 // makeRoom preempts what a site's claims of one kind need beyond its idle room and what is due already.
 func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
 	site := &l.sites[s]
-	var need, claimed, available, largestNext V
+	var need, available, largestNext V
 	var victims []int32
+	claimants, lastClaimant := 0, none
 	stuck := false
 	for _, i := range l.bySite.Of(s) {
 		e := &l.entries[i]
@@ -33,15 +34,16 @@ func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
 		if reason == ForSurplus {
 			claim, lower = e.surplusClaim, e.guaranteeClaim
 		}
-		need, claimed = minus(plus(need, beyond(claim, e.used)), e.preempt), plus(claimed, minus(claim, lower))
-		if claim != lower && l.scattered(e) {
-			stuck, largestNext = true, greater(largestNext, e.next)
+		if need = minus(plus(need, beyond(claim, e.used)), e.preempt); claim != lower {
+			if claimants, lastClaimant = claimants+1, i; l.scattered(e) {
+				stuck, largestNext = true, greater(largestNext, e.next)
+			}
 		}
 		if !fits(e.used, e.ideal) {
 			victims, available = append(victims, i), plus(available, e.excess())
 		}
 	}
-	if need = lesser(beyond(need, site.idle), available); isZero(claimed) {
+	if need = lesser(beyond(need, site.idle), available); claimants == 0 {
 		return
 	}
 	// Where every shortfall is claimed, need differs from the whole excess only by rounding.
@@ -50,6 +52,10 @@ func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
 		l.rank(victims, over)
 	}
 	for _, i := range victims {
+		// A cell that has reserved more than its ideal can both claim and have excess.
+		if claimants == 1 && i == lastClaimant {
+			continue
+		}
 		e := &l.entries[i]
 		due := l.takeable(e, reason)
 		// A container that is stuck needs room on one node, so the agent gets all the excess to choose from. The
