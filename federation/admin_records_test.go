@@ -122,6 +122,17 @@ func TestExplainSaysWhyAQueueWaits(t *testing.T) {
 	east.record(notice("2", targets))
 	waitsFor("under notice for it: 1")
 
+	reserving := state(cell("root.a", 46, 0), cell("root.b", 54, 4))
+	reserving.State.Cells[1].Reserved = gb(4)
+	settled := state(cell("root.a", 50, 0), cell("root.b", 50, 8))
+	for words, report := range map[string]*api.Report{"reserved": reserving, "holds all": settled} {
+		east.send(report)
+		r.until("the state is planned", func() bool {
+			return r.status().GetPlan().GetPending().GetMemory() == report.State.Cells[1].GetPending().GetMemory()
+		})
+		waitsFor(words)
+	}
+
 	must(r.admin.Pause(r.ctx, &api.PauseRequest{}))
 	must(r.admin.Pause(r.ctx, &api.PauseRequest{Queue: "root.b"}))
 	must(r.admin.SetMode(r.ctx, &api.SetModeRequest{Subcluster: "east", Mode: api.Mode_MODE_OBSERVE}))

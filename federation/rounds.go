@@ -41,7 +41,7 @@ func (t *term) runRound(now time.Time) error {
 	outcome, err := t.calculate(now)
 	if err != nil {
 		t.metrics.rounds.WithLabelValues(roundFailed).Inc()
-		t.noteFault(now, err)
+		t.noteFault(err)
 		return nil
 	}
 	result := roundUnchanged
@@ -51,7 +51,7 @@ func (t *term) runRound(now time.Time) error {
 		}
 		result = roundCommitted
 	}
-	t.noteSuccess(now)
+	t.noteSuccess(time.Now())
 	t.sessions.pushToAll()
 	t.metrics.rounds.WithLabelValues(result).Inc()
 	t.metrics.roundSeconds.Observe(time.Since(now).Seconds())
@@ -107,11 +107,10 @@ func (t *term) noteSuccess(now time.Time) {
 	t.progress = progress{plannedAt: now}
 }
 
-func (t *term) noteFault(now time.Time, fault error) {
+func (t *term) noteFault(fault error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.progress.fault == "" {
-		t.progress.failingSince = now
 		t.logger.Error("cannot plan", "error", fault)
 	}
 	t.progress.fault = fault.Error()
@@ -123,11 +122,14 @@ func (t *term) currentProgress() progress {
 	return t.progress
 }
 
-// outcomeToSend leaves nothing of the committed plan but its number once rounds have failed for so long that it is
-// stale. Agents then only observe, and each RM goes back to its own preemption.
+// outcomeToSend leaves nothing of the committed plan but its number once no round has succeeded for as long as a
+// lease lasts. Agents then only observe, as they would with no planner, and each RM goes back to its own preemption.
 func (t *term) outcomeToSend(now time.Time) *round.Outcome {
-	outcome, progress := t.outcome(), t.currentProgress()
-	if outcome != nil && progress.fault != "" && now.Sub(progress.failingSince) > t.options.Timings.StaleAfter {
+	outcome, timings, plannedAt := t.outcome(), t.options.Timings, t.currentProgress().plannedAt
+	if plannedAt.IsZero() {
+		plannedAt = t.began.Add(timings.StaleAfter) // the end of a new leader's wait
+	}
+	if outcome != nil && now.Sub(plannedAt) > timings.Interval+timings.Lease {
 		return round.NewOutcome(&store.Plan{Header: outcome.Header}, outcome.Config)
 	}
 	return outcome

@@ -40,9 +40,8 @@ type term struct {
 
 // progress says how the rounds are going.
 type progress struct {
-	plannedAt    time.Time
-	fault        string
-	failingSince time.Time
+	plannedAt time.Time
+	fault     string
 }
 
 // signal wakes one goroutine, however often it is raised meanwhile.

@@ -89,6 +89,16 @@ func TestSilenceCausesNoKills(t *testing.T) {
 	}
 }
 
+func TestSubClusterThatIsBackWaitsForAPlanOfItsNewState(t *testing.T) {
+	l := newLeader(t).starve()
+	l.report("east", &api.Report{Fault: "failing over"})
+	l.step()
+	l.report("east", state(cell("root.a", 100, 0), cell("root.b", 0, 10)))
+	equal(t, "due under the old state's plan", 0, l.due("east"))
+	l.step()
+	equal(t, "due", 10, l.due("east"))
+}
+
 func TestNewLeaderStandsInForASilentSubCluster(t *testing.T) {
 	l, report := shortInEither(t)
 	east, west := l.targets("east"), l.due("west")

@@ -45,7 +45,7 @@ func (r *Registry) Targets(now time.Time, state *store.State, outcome *Outcome, 
 	deadline := state.SubClusters[id].DrainDeadline
 	limits := restraint{
 		// Levels that were worked out from an old state say nothing about what runs there now.
-		all:      condition.Mode == store.Pausing || condition.Liveness != store.Running,
+		all:      condition.Mode == store.Pausing || condition.Liveness != store.Running || planned.Liveness != store.Running,
 		draining: !deadline.IsZero(),
 	}
 	view := outcome.whatIf

@@ -100,6 +100,8 @@ func (e Explainer) progress(target globalqueue.Target, cell *globalqueue.Cell) (
 	running := settings.Calculator.Counted(cell.Used.Sub(cell.Reserved))
 	switch {
 	case !target.GuaranteeClaim.IsZero() || !target.SurplusClaim.IsZero():
+	case !cell.Reserved.IsZero():
+		return fmt.Sprintf("It has reserved %v, which counts as both used and pending, and starts there as containers end.", cell.Reserved), nil
 	case target.Ideal.Fits(running):
 		return "It holds all that the plan gives it here, so it waits for containers to end.", nil
 	case !running.Add(settings.Calculator.Counted(cell.Next)).Fits(target.Ideal):
