@@ -20,6 +20,7 @@ import (
 
 	"fedq/federation/api"
 	"fedq/test/faults/internal/history"
+	"fedq/test/internal/cluster"
 )
 
 const (
@@ -60,7 +61,8 @@ func readPlan(ctx context.Context, admin api.AdminServiceClient) (history.PlanID
 // startAdmins starts one admin for each planner, who reaches it whatever is cut and so asks deposed leaders too,
 // and one who follows the leader as the command line does.
 func (r *rig) startAdmins(t *testing.T) (stop func()) {
-	admins := []api.AdminServiceClient{r.Admin}
+	follower := cluster.Dial(t, r.Addresses()...)
+	admins := []api.AdminServiceClient{api.NewAdminServiceClient(follower)}
 	var conns []*grpc.ClientConn
 	for _, planner := range r.Planners {
 		conn, err := grpc.NewClient("passthrough:///"+planner.Listen, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy(),
@@ -82,6 +84,7 @@ func (r *rig) startAdmins(t *testing.T) (stop func()) {
 	return func() {
 		end()
 		workers.Wait()
+		follower.Close()
 		for _, conn := range conns {
 			conn.Close()
 		}
@@ -89,7 +92,8 @@ func (r *rig) startAdmins(t *testing.T) (stop func()) {
 }
 
 func (r *rig) callOnce(admin api.AdminServiceClient, call history.Call, random *rand.Rand, seen uint64) history.Config {
-	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	// An admin who often gives up has a recent call waiting when a frozen leader wakes, and leaves writes in doubt.
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout>>random.IntN(5))
 	defer cancel()
 	var err error
 	call.Start, call.Outcome = history.Now(), history.Done
