@@ -168,6 +168,9 @@ func (s *adminService) Explain(ctx context.Context, request *api.ExplainRequest)
 	if err := checkQueue(explainer.Outcome, path); err != nil {
 		return nil, err
 	}
+	if explainer.Outcome.Config == nil {
+		return nil, status.Error(codes.FailedPrecondition, "the current plan's configuration is not at hand; ask again after the next plan")
+	}
 	err = s.inTurn(ctx, func() (err error) {
 		explanation, err = explainer.Explain(path, kind)
 		return err

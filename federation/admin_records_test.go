@@ -19,7 +19,7 @@ func TestRecordKeepsItsExplanationAfterItsPlanIsGone(t *testing.T) {
 	west := r.connect("west")
 	west.send(state(cell("root.a", 100, 0)))
 	west.await(func(targets *api.Targets) bool { return len(targets.GetTargets()) > 0 })
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	east.record(notice("1", targets))
 	used := int64(0)
 	r.until("the plan is dropped", func() bool {
@@ -46,7 +46,7 @@ func TestRecordKeepsItsExplanationAfterItsPlanIsGone(t *testing.T) {
 
 func TestSearchAndReport(t *testing.T) {
 	r := newRig(t, 1, func(timings *federation.Timings) { timings.SummaryInterval = 100 * time.Millisecond })
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	east.record(ended(notice("1", targets), api.Stage_STAGE_KILLED), ended(notice("2", targets), api.Stage_STAGE_RELEASED))
 	middle := timestamppb.Now()
 	observed := ended(notice("3", targets), api.Stage_STAGE_OBSERVED)
@@ -101,7 +101,7 @@ func TestSearchAndReport(t *testing.T) {
 
 func TestExplainSaysWhyAQueueWaits(t *testing.T) {
 	r := newRig(t, 1)
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	explain := func(queue string) *api.PartitionExplanation {
 		return must(r.admin.Explain(r.ctx, &api.ExplainRequest{Queue: queue, View: api.View_VIEW_WHAT_IF})).GetPartitions()[0]
 	}

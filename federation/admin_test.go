@@ -17,7 +17,7 @@ import (
 
 func TestEnforceIsRefusedWhileABlockerStands(t *testing.T) {
 	r := newRig(t, 1)
-	fails(t, r.enforce("east"), codes.NotFound, "east")
+	fails(t, r.enforceEast(), codes.NotFound, "east")
 	east := r.connect("east")
 	report := func(severity api.Severity) {
 		report := state()
@@ -26,22 +26,22 @@ func TestEnforceIsRefusedWhileABlockerStands(t *testing.T) {
 		east.await(anyTargets)
 	}
 	report(api.Severity_SEVERITY_BLOCKER)
-	fails(t, r.enforce("east"), codes.FailedPrecondition, "the plug-in is missing", "install it")
-	same(t, api.Mode_MODE_OBSERVE, r.subCluster("east").GetMode())
+	fails(t, r.enforceEast(), codes.FailedPrecondition, "the plug-in is missing", "install it")
+	same(t, api.Mode_MODE_OBSERVE, r.east().GetMode())
 
 	report(api.Severity_SEVERITY_WARNING)
-	must(0, r.enforce("east"))
+	must(0, r.enforceEast())
 	east.await(inMode(api.Mode_MODE_ENFORCE))
 	report(api.Severity_SEVERITY_BLOCKER)
 	east.await(inMode(api.Mode_MODE_OBSERVE))
-	described := r.subCluster("east")
+	described := r.east()
 	same(t, []api.Mode{api.Mode_MODE_ENFORCE, api.Mode_MODE_OBSERVE}, []api.Mode{described.GetMode(), described.GetEffectiveMode()})
 	same(t, "install it", described.GetFindings()[0].GetFix())
 }
 
 func TestPauseDrainAndDeregisterReachTheAgentAndTheAuditTrail(t *testing.T) {
 	r := newRig(t, 1)
-	east, _ := r.starved("east")
+	east, _ := r.starveEast()
 	for _, scope := range []*api.PauseRequest{{Why: "incident"}, {Subcluster: "east"}, {Queue: "root.a"}} {
 		must(r.admin.Pause(r.ctx, scope))
 		east.await(func(targets *api.Targets) bool { return !preempting(targets) })
@@ -61,7 +61,7 @@ func TestPauseDrainAndDeregisterReachTheAgentAndTheAuditTrail(t *testing.T) {
 	fails(t, errorOf(r.tryHello(&api.Hello{Subcluster: "east", Instance: "east"})), codes.FailedPrecondition, "restart its agent")
 	r.until("it has left the plan", func() bool { return r.status().GetPlan().GetSubclusters() == 0 })
 	must(r.tryHello(&api.Hello{Subcluster: "east", Instance: "restarted"}))
-	same(t, api.SubClusterState_SUB_CLUSTER_STATE_NEW, r.subCluster("east").GetState())
+	same(t, api.SubClusterState_SUB_CLUSTER_STATE_NEW, r.east().GetState())
 
 	var trail []string
 	for request := (&api.ListChangesRequest{Limit: 4}); ; {
@@ -82,7 +82,7 @@ func TestPauseDrainAndDeregisterReachTheAgentAndTheAuditTrail(t *testing.T) {
 
 func TestBadRequestsAreRefusedAndChangeNothing(t *testing.T) {
 	r := newRig(t, 1)
-	r.starved("east")
+	r.starveEast()
 	before := must(r.admin.ListChanges(r.ctx, &api.ListChangesRequest{}))
 	admin, ctx, bad := r.admin, r.ctx, []byte("queues: [{path: root.a, capacity: lots}]")
 	for _, test := range []struct {
@@ -176,7 +176,7 @@ func TestPlansByViewNumberAndWatch(t *testing.T) {
 
 func TestDiffAndExportMatchTheNextPlan(t *testing.T) {
 	r := newRig(t, 1)
-	r.starved("east")
+	r.starveEast()
 	const changed = "settings: {min_run_time: 1m}\nqueues: [{path: root.a, capacity: 75%}, {path: root.b, capacity: 25%}, {path: root.c, capacity: 0%}]"
 	before := must(r.plan(&api.GetPlanRequest{}))
 	same(t, &api.ConfigDiff{Revision: 1, View: api.View_VIEW_ENFORCED},

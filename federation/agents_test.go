@@ -30,7 +30,7 @@ func ended(record *api.Preemption, stage api.Stage) *api.Preemption {
 
 func TestAgentGetsCommittedTargetsAndAcknowledges(t *testing.T) {
 	r := newRig(t, 1)
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	same(t, east.welcome.GetEpoch(), targets.GetEpoch())
 	same(t, time.Hour, targets.GetLease().AsDuration())
 	same(t, gb(60), targets.GetTargets()[0].GetKeep())
@@ -40,7 +40,7 @@ func TestAgentGetsCommittedTargetsAndAcknowledges(t *testing.T) {
 	for range 3 {
 		same(t, targets.GetPlan(), east.await(anyTargets).GetPlan()) // renewed, although nothing has changed
 	}
-	described := r.subCluster("east")
+	described := r.east()
 	same(t, targets.GetPlan(), described.GetAcknowledgedPlan())
 	same(t, api.SubClusterState_SUB_CLUSTER_STATE_RUNNING, described.GetState())
 	same(t, []*api.PartitionUse{{Capacity: gb(100), Used: gb(100), Pending: gb(40)}}, described.GetPartitions())
@@ -68,7 +68,7 @@ func TestNewestRegistrationFencesTheOneBefore(t *testing.T) {
 	// The holder may come back before the leader has seen its old stream end.
 	second = must(r.tryHello(&api.Hello{Subcluster: "east", Instance: "second", PreviousRegistration: second.welcome.GetRegistration()}))
 	second.hangUp()
-	r.until("the holder is gone", func() bool { return !r.subCluster("east").GetConnected() })
+	r.until("the holder is gone", func() bool { return !r.east().GetConnected() })
 	same(t, uint64(4), must(r.tryHello(again)).welcome.GetRegistration())
 }
 
@@ -79,13 +79,13 @@ func TestBadHellosAndReportsAreRefused(t *testing.T) {
 	fails(t, errorOf(r.tryHello(&api.Hello{Subcluster: strings.Repeat("e", 1<<20), Instance: "one"})), codes.InvalidArgument, "limit")
 	fails(t, errorOf(r.tryHello(&api.Hello{Subcluster: "east"})), codes.InvalidArgument, "instance")
 	fails(t, errorOf(r.tryHello(&api.Hello{Subcluster: "east", Instance: "one", PreviousEpoch: math.MaxUint64})), codes.FailedPrecondition, "epoch")
-	same(t, nil, r.subCluster("east"))
+	same(t, nil, r.east())
 
-	east, _ := r.starved("east")
+	east, _ := r.starveEast()
 	east.send(state(cell("root.b", -1, 0)))
 	refused := east.await(anyTargets)
 	mentions(t, refused.GetRefusal(), "root.b", "used")
-	mentions(t, r.subCluster("east").GetFault(), "root.b", "used")
+	mentions(t, r.east().GetFault(), "root.b", "used")
 	same(t, true, preempting(refused))
 
 	east.sequence--
@@ -95,7 +95,7 @@ func TestBadHellosAndReportsAreRefused(t *testing.T) {
 
 func TestBadRecordIsNeverConfirmed(t *testing.T) {
 	r := newRig(t, 1)
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	bad := notice("bad", targets)
 	bad.Deadline.Seconds = math.MaxInt64
 	east.send(&api.Report{Preemptions: []*api.Preemption{bad, notice("good", targets)}})
@@ -143,7 +143,7 @@ func TestSilentAgentGoesStaleThenLostAndIsHungUpOn(t *testing.T) {
 		timings.Lease, timings.StaleAfter, timings.LostAfter = time.Second, 100*time.Millisecond, 2*time.Second
 	})
 	east := r.connect("east")
-	same(t, api.SubClusterState_SUB_CLUSTER_STATE_NEW, r.subCluster("east").GetState())
+	same(t, api.SubClusterState_SUB_CLUSTER_STATE_NEW, r.east().GetState())
 	east.send(state(cell("root.a", 1, 0)))
 	r.until("it is lost", func() bool { return r.status().GetSubclusters().GetLost() == 1 })
 	r.until("it has left the plan", func() bool { return r.status().GetPlan().GetCapacity() == nil })
@@ -162,7 +162,7 @@ func TestAgentsOnlyObserveOnceRoundsHaveFailedForALease(t *testing.T) {
 	}
 	unplannable := `{"queues": [` + strings.Join(queues, ",") + "]}"
 	r.configure(unplannable)
-	east, _ := r.starved("east")
+	east, _ := r.starveEast()
 	east.send(report)
 	r.until("the state is planned", func() bool { return r.status().GetPlan().GetCapacity().GetMemory() == gb(355).GetMemory() })
 	fails(t, errorOf(r.admin.ApplyConfig(r.ctx, &api.ApplyConfigRequest{File: []byte(unplannable)})), codes.FailedPrecondition, "limit")

@@ -28,7 +28,7 @@ func TestNewLeaderCarriesOn(t *testing.T) {
 	r := newRig(t, 3)
 	west := r.connect("west")
 	west.send(state())
-	east, _ := r.starved("east")
+	east, _ := r.starveEast()
 	r.until("both are planned", func() bool { return r.status().GetPlan().GetSubclusters() == 2 })
 	newest := r.status().GetPlan().GetNumber()
 	before := east.await(func(targets *api.Targets) bool { return targets.GetPlan() == newest })
@@ -58,7 +58,7 @@ func TestNewLeaderCarriesOn(t *testing.T) {
 
 func TestLeaderWithoutQuorumServesNobody(t *testing.T) {
 	r := newRig(t, 3)
-	east, _ := r.starved("east")
+	east, _ := r.starveEast()
 	leader := r.leader()
 	for i, planner := range r.planners {
 		if i != leader {
@@ -82,7 +82,7 @@ func TestLeaderWithoutQuorumServesNobody(t *testing.T) {
 
 func TestFollowersRedirectAndServeThePlan(t *testing.T) {
 	r := newRig(t, 3)
-	r.starved("east")
+	r.starveEast()
 	leader := r.leader()
 	for i, options := range r.options {
 		r.until("it is ready", func() bool { code, _ := r.get(i, "/readyz"); return code == http.StatusOK })
@@ -101,7 +101,7 @@ func TestFollowersRedirectAndServeThePlan(t *testing.T) {
 
 func TestEverythingSurvivesARestart(t *testing.T) {
 	r := newRig(t, 1)
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	east.record(ended(notice("1", targets), api.Stage_STAGE_KILLED))
 	// Several entries long, even as the store keeps it.
 	var large strings.Builder
@@ -115,7 +115,7 @@ func TestEverythingSurvivesARestart(t *testing.T) {
 		return []any{
 			must(r.plan(&api.GetPlanRequest{})), must(r.plan(&api.GetPlanRequest{Number: targets.GetPlan()})),
 			must(r.admin.GetConfig(r.ctx, &api.GetConfigRequest{})).String(), must(r.admin.ListChanges(r.ctx, &api.ListChangesRequest{})),
-			must(r.admin.ListPreemptions(r.ctx, &api.ListPreemptionsRequest{})), r.subCluster("east").GetMode(), r.status().GetEpoch(),
+			must(r.admin.ListPreemptions(r.ctx, &api.ListPreemptionsRequest{})), r.east().GetMode(), r.status().GetEpoch(),
 		}
 	}
 	before := fmt.Sprint(read()...)
@@ -160,7 +160,7 @@ func TestStartRefuses(t *testing.T) {
 
 func TestMetricsAreThoseOfTheManual(t *testing.T) {
 	r := newRig(t, 1)
-	east, targets := r.starved("east")
+	east, targets := r.starveEast()
 	killed := ended(notice("1", targets), api.Stage_STAGE_KILLED)
 	east.record(killed)
 	east.record(killed)

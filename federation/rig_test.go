@@ -116,16 +116,16 @@ func (r *rig) configure(file string) *api.Change {
 	return must(r.admin.ApplyConfig(r.ctx, &api.ApplyConfigRequest{File: []byte(file)}))
 }
 
-func (r *rig) enforce(id string) error {
-	_, err := r.admin.SetMode(r.ctx, &api.SetModeRequest{Subcluster: id, Mode: api.Mode_MODE_ENFORCE})
+func (r *rig) enforceEast() error {
+	_, err := r.admin.SetMode(r.ctx, &api.SetModeRequest{Subcluster: "east", Mode: api.Mode_MODE_ENFORCE})
 	return err
 }
 
 func (r *rig) status() *api.Status { return must(r.admin.GetStatus(r.ctx, &api.GetStatusRequest{})) }
 
-func (r *rig) subCluster(id string) *api.SubCluster {
+func (r *rig) east() *api.SubCluster {
 	for _, subCluster := range must(r.admin.ListSubClusters(r.ctx, &api.ListSubClustersRequest{})).GetSubclusters() {
-		if subCluster.GetId() == id {
+		if subCluster.GetId() == "east" {
 			return subCluster
 		}
 	}
@@ -137,7 +137,8 @@ func (r *rig) plan(request *api.GetPlanRequest) (*api.Plan, error) {
 }
 
 func (r *rig) get(planner int, route string) (code int, body string) {
-	response := must(http.Get(fmt.Sprint("http://", r.options[planner].HTTPListener.Addr(), route)))
+	response, err := http.Get(fmt.Sprint("http://", r.options[planner].HTTPListener.Addr(), route))
+	must(0, err)
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
@@ -188,11 +189,11 @@ func (r *rig) connect(id string) *agent {
 	return must(r.tryHello(&api.Hello{Subcluster: id, Instance: id}))
 }
 
-// starved returns the agent of an enforcing sub-cluster, and its first targets that preempt.
-func (r *rig) starved(id string) (*agent, *api.Targets) {
+// starveEast returns the agent of an enforcing sub-cluster, and its first targets that preempt.
+func (r *rig) starveEast() (*agent, *api.Targets) {
 	r.configure(halves)
-	a := r.connect(id)
-	must(0, r.enforce(id))
+	a := r.connect("east")
+	must(0, r.enforceEast())
 	a.send(starving())
 	return a, a.await(preempting)
 }

@@ -130,7 +130,7 @@ func (t *term) outcomeToSend(now time.Time) *round.Outcome {
 		plannedAt = t.began.Add(timings.StaleAfter) // the end of a new leader's wait
 	}
 	if outcome != nil && now.Sub(plannedAt) > timings.Interval+timings.Lease {
-		return round.NewOutcome(&store.Plan{Header: outcome.Header}, outcome.Config)
+		return round.NewOutcome(&store.Plan{Header: outcome.Header}, nil)
 	}
 	return outcome
 }

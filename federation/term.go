@@ -109,12 +109,15 @@ func (p *Planner) newTerm(ctx context.Context) (*term, error) {
 		sessions: sessions{byID: map[globalqueue.SubClusterID]*session{}, due: newSignal()},
 	}
 	plan, err := p.store.Plan(0)
-	if err == nil {
-		var config *round.Config
-		config, err = t.configs.ofPlan(plan)
+	switch {
+	case err == nil:
+		// The plan's revision may be gone, if very many have come since. The next round then replaces the plan.
+		config, err := t.configs.ofPlan(plan)
+		if err != nil {
+			p.logger.Warn("agents only observe until the next plan", "error", err)
+		}
 		t.recent = []*round.Outcome{round.NewOutcome(plan, config)}
-	}
-	if err != nil && (plan != nil || !errors.Is(err, store.ErrNotFound)) {
+	case !errors.Is(err, store.ErrNotFound):
 		return nil, fmt.Errorf("take over the committed plan: %w", err)
 	}
 	t.began = time.Now()
@@ -162,46 +165,4 @@ func (t *term) publish(outcome *round.Outcome) {
 	t.recent = append([]*round.Outcome{outcome}, t.recent[:min(len(t.recent), recentPlans-1)]...)
 	close(t.changed)
 	t.changed = make(chan struct{})
-}
-
-// configCache keeps the last revision that was asked for, parsed.
-type configCache struct {
-	store    *store.Store
-	mutex    sync.Mutex
-	revision uint64
-	config   *round.Config
-}
-
-// get returns nil for a revision in which no configuration holds.
-func (c *configCache) get(revision uint64) (*round.Config, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if revision == c.revision {
-		return c.config, nil
-	}
-	stored, err := c.store.Config(revision)
-	if err != nil {
-		return nil, err
-	}
-	var config *round.Config
-	if len(stored.File) > 0 {
-		if config, err = round.ParseConfig(stored.File); err != nil {
-			return nil, fmt.Errorf("configuration revision %d: %w", revision, err)
-		}
-	}
-	c.revision, c.config = revision, config
-	return config, nil
-}
-
-// ofPlan returns the configuration that a plan was made with.
-func (c *configCache) ofPlan(plan *store.Plan) (*round.Config, error) {
-	if len(plan.Tree) > 0 {
-		return round.ParseSummed(plan.Tree)
-	}
-	config, err := c.get(plan.Header.ConfigRevision)
-	if errors.Is(err, store.ErrNotFound) {
-		// So many revisions have come since that the plan's own is gone. The next round replaces the plan.
-		return round.NewConfig(globalqueue.Config{Settings: globalqueue.DefaultSettings()}), nil
-	}
-	return config, err
 }

@@ -85,14 +85,12 @@ type writer struct {
 	result Result
 }
 
+// applyEntry returns a refusal. An entry that cannot be read fails the transaction instead, since this replica
+// must not go on without it.
 func (w *writer) applyEntry(data []byte) error {
-	piece, err := decode[entry](data)
-	if err != nil {
-		w.fail(fmt.Errorf("%w: %w", ErrDamaged, err))
-		return nil
-	}
+	piece := read[entry](w.transaction, data)
 	if w.fail(checkFormat(piece.Format)); w.err != nil {
-		return nil
+		return w.err
 	}
 	whole := piece.Piece
 	if piece.Index > 0 || !piece.Last {
@@ -103,10 +101,9 @@ func (w *writer) applyEntry(data []byte) error {
 	if crc32.Checksum(whole, castagnoli) != piece.Checksum {
 		return refuse(ErrConflict, "a split command was interrupted")
 	}
-	command, err := decode[Command](whole)
-	if err != nil {
-		w.fail(fmt.Errorf("%w: %w", ErrDamaged, err))
-		return nil
+	command := read[Command](w.transaction, whole)
+	if w.err != nil {
+		return w.err
 	}
 	return w.applyCommand(command)
 }

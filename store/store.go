@@ -81,7 +81,7 @@ func (s *Store) AppliedIndex() uint64 { return s.applied.Load() }
 // State returns the current state, which the caller must not change.
 func (s *Store) State() *State { return s.state.Load() }
 
-func (s *Store) view(read func(*transaction)) error {
+func (s *Store) view(look func(*transaction)) error {
 	if err := context.Cause(s.health); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *Store) view(read func(*transaction)) error {
 	defer s.replacing.RUnlock()
 	return s.db.View(func(bolt *bbolt.Tx) error {
 		t := begin(bolt)
-		read(t)
+		look(t)
 		return t.err
 	})
 }

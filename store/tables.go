@@ -122,11 +122,16 @@ func load[T any](t *transaction, name table, key []byte) (value T, found bool) {
 	if !found {
 		return value, false
 	}
+	value = read[T](t, data)
+	return value, t.err == nil
+}
+
+func read[T any](t *transaction, data []byte) T {
 	value, err := decode[T](data)
 	if err != nil {
-		t.fail(fmt.Errorf("%w: table %s at key %x: %w", ErrDamaged, name, key, err))
+		t.fail(fmt.Errorf("%w: %w", ErrDamaged, err))
 	}
-	return value, err == nil
+	return value
 }
 
 // rising yields the keys from the first that is at least from. The table must not change meanwhile.

@@ -101,8 +101,8 @@ func (l *leader) failOver() { l.registry = NewRegistry(l.now, timings, l.state, 
 
 func (l *leader) pass(d time.Duration) { l.now = l.now.Add(d) }
 
-func (l *leader) liveness(id globalqueue.SubClusterID) store.Liveness {
-	return l.registry.Condition(l.now, l.state, id).Liveness
+func (l *leader) eastLiveness() store.Liveness {
+	return l.registry.Condition(l.now, l.state, "east").Liveness
 }
 
 func (l *leader) targets(id globalqueue.SubClusterID) *api.Targets {

@@ -14,7 +14,7 @@ import (
 // Outcome is a plan with the means to look things up in it. Once it is shared it is only read.
 type Outcome struct {
 	*store.Plan
-	// Config is nil in an outcome that is only to be shown.
+	// Config is nil in an outcome that can be shown, but neither explained nor followed.
 	Config *Config
 
 	enforced, whatIf *View

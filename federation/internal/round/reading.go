@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -161,13 +162,11 @@ func readLimits(wires []*api.LocalLimit) ([]globalqueue.LocalLimit, error) {
 	for i, wire := range wires {
 		limits[i] = globalqueue.LocalLimit{
 			Partition:  globalqueue.Partition(wire.GetPartition()),
-			Guaranteed: wire.GetGuaranteed().Value(), Maximum: wire.GetMaximum().Value(),
+			Guaranteed: wire.GetGuaranteed().Value(), Maximum: capAmounts(wire.GetMaximum()),
 		}
 		if err := CheckAmounts(limits[i].Guaranteed); err != nil {
 			return nil, fmt.Errorf("guaranteed: %w", err)
 		}
-		// An RM may spell "no maximum" as the largest number that it has.
-		limits[i].Maximum = capAmounts(limits[i].Maximum)
 		if err := CheckAmounts(limits[i].Maximum); err != nil {
 			return nil, fmt.Errorf("maximum: %w", err)
 		}
@@ -175,13 +174,14 @@ func readLimits(wires []*api.LocalLimit) ([]globalqueue.LocalLimit, error) {
 	return limits, nil
 }
 
-func capAmounts(r globalqueue.Resources) globalqueue.Resources {
-	for name, amount := range r.All() {
-		if amount > globalqueue.MaxAmount {
-			r = r.With(name, globalqueue.MaxAmount)
-		}
+// capAmounts is for a maximum, which an RM may spell as the largest number that it has.
+func capAmounts(wire *api.Resources) globalqueue.Resources {
+	capped := api.Resources{Memory: min(wire.GetMemory(), globalqueue.MaxAmount), Vcores: min(wire.GetVcores(), globalqueue.MaxAmount)}
+	capped.Others = maps.Clone(wire.GetOthers())
+	for name, amount := range capped.GetOthers() {
+		capped.Others[name] = min(amount, globalqueue.MaxAmount)
 	}
-	return r
+	return capped.Value()
 }
 
 // CheckAmounts holds amounts that the calculator never sees to its limits.

@@ -16,20 +16,20 @@ import (
 func TestLiveness(t *testing.T) {
 	l := newLeader(t)
 	l.report("east", &api.Report{Fault: "not read yet"})
-	equal(t, "before a state", store.New, l.liveness("east"))
+	equal(t, "before a state", store.New, l.eastLiveness())
 	l.report("east", state())
 	l.pass(timings.StaleAfter)
-	equal(t, "at the limit", store.Running, l.liveness("east"))
+	equal(t, "at the limit", store.Running, l.eastLiveness())
 	l.pass(time.Second)
-	equal(t, "past it", store.Stale, l.liveness("east"))
+	equal(t, "past it", store.Stale, l.eastLiveness())
 	l.pass(timings.LostAfter)
-	equal(t, "long past it", store.Lost, l.liveness("east"))
+	equal(t, "long past it", store.Lost, l.eastLiveness())
 	l.report("east", state())
-	equal(t, "back", store.Running, l.liveness("east"))
+	equal(t, "back", store.Running, l.eastLiveness())
 	l.report("east", &api.Report{Fault: "connection refused"})
-	equal(t, "with a fault", store.Stale, l.liveness("east"))
+	equal(t, "with a fault", store.Stale, l.eastLiveness())
 	l.report("east", &api.Report{})
-	equal(t, "with no word of a read since the fault", store.Stale, l.liveness("east"))
+	equal(t, "with no word of a read since the fault", store.Stale, l.eastLiveness())
 }
 
 func TestStalenessFollowsTheReadsAndNotTheReports(t *testing.T) {
@@ -39,14 +39,14 @@ func TestStalenessFollowsTheReadsAndNotTheReports(t *testing.T) {
 	}
 	l.report("east", state())
 	heartbeat(2 * time.Minute)
-	equal(t, "two reads missed", store.Running, l.liveness("east"))
+	equal(t, "two reads missed", store.Running, l.eastLiveness())
 	heartbeat(4 * time.Minute)
-	equal(t, "four reads missed", store.Stale, l.liveness("east"))
+	equal(t, "four reads missed", store.Stale, l.eastLiveness())
 
 	// Another agent's reads say nothing of the state that this one left.
 	l.registry.Connected("east")
 	heartbeat(0)
-	equal(t, "on a new stream", store.Stale, l.liveness("east"))
+	equal(t, "on a new stream", store.Stale, l.eastLiveness())
 }
 
 func TestBadReportNamesItsFaultAndChangesNothing(t *testing.T) {

@@ -179,7 +179,7 @@ func (in Input) draft() (*store.Plan, *Config, error) {
 	config, err := in.Config, error(nil)
 	switch {
 	case config != nil:
-	case !treesKnown && in.previous != nil && in.previous.Config.Summed != nil:
+	case !treesKnown && in.previous != nil && in.previous.Config != nil && in.previous.Config.Summed != nil:
 		// Without a silent RM's tree the sum would have other guarantees, and a change of leader would cause kills.
 		config = in.previous.Config
 	default:

@@ -118,9 +118,9 @@ func TestNewLeaderStandsInForASilentSubCluster(t *testing.T) {
 	l.pass(timings.LostAfter / 2)
 	l.failOver()
 	equal(t, "east is awaited", false, l.registry.Awaits(l.now, "east"))
-	equal(t, "east", store.Stale, l.liveness("east"))
+	equal(t, "east", store.Stale, l.eastLiveness())
 	l.pass(timings.LostAfter / 2)
-	equal(t, "east", store.Lost, l.liveness("east"))
+	equal(t, "east", store.Lost, l.eastLiveness())
 }
 
 func TestSummedTreeSurvivesAChangeOfLeader(t *testing.T) {

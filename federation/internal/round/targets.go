@@ -36,7 +36,10 @@ func (r *Registry) Targets(now time.Time, state *store.State, outcome *Outcome, 
 	if outcome == nil || outcome.Header.Epoch != state.Epoch {
 		return targets
 	}
-	targets.Plan, targets.Settings = outcome.Header.Number, api.NewSettings(outcome.Config.Settings)
+	if targets.Plan = outcome.Header.Number; outcome.Config == nil {
+		return targets
+	}
+	targets.Settings = api.NewSettings(outcome.Config.Settings)
 	planned := outcome.SubCluster(id)
 	if !Counts(planned.Liveness) {
 		return targets
