@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/raft"
+	"go.etcd.io/bbolt"
 )
 
 // The layout of Raft's file snapshot store. It is read directly here because opening the store writes to the
@@ -71,6 +72,9 @@ func verifyLog(dir string, snapshotIndex uint64) (last uint64, err error) {
 		return 0, err
 	}
 	defer log.Close()
+	if err := verifyExtents(path); err != nil {
+		return 0, damaged(path, err)
+	}
 	first, firstErr := log.FirstIndex()
 	last, lastErr := log.LastIndex()
 	if err := errors.Join(firstErr, lastErr); err != nil {
@@ -85,6 +89,32 @@ func verifyLog(dir string, snapshotIndex uint64) (last uint64, err error) {
 		}
 	}
 	return last, nil
+}
+
+// verifyExtents finds a page that claims more room than the file has. Reads do not notice, but the next write
+// would free all of that room.
+func verifyExtents(path string) error {
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockTimeout})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		next, end := 0, int(tx.Size())/db.Info().PageSize
+		for next < end {
+			page, err := tx.Page(next)
+			if err != nil {
+				return err
+			}
+			if next++; page.Type != "free" {
+				next += page.OverflowCount
+			}
+		}
+		if next > end {
+			return errors.New("a page runs past the end of the file")
+		}
+		return nil
+	})
 }
 
 // newestSnapshot returns the checked snapshot that Raft would start from, or one with index 0.

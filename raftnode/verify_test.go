@@ -77,9 +77,16 @@ func TestHarmedFolderIsRefusedAndLeftAlone(t *testing.T) {
 		"log cut in a page":  {logFile, cut(100), "log.db is damaged"},
 		"log cut after meta": {logFile, cut(2 * os.Getpagesize()), "log.db is damaged"},
 		"changed entry":      {logFile, replace("second", "sEcond"), "fails its checksum"},
-		"changed snapshot":   {"snapshots/*/state.bin", replace("first", "fIrst"), "fails its checksum"},
-		"missing snapshot":   {"snapshots/*/state.bin", remove, "is damaged"},
-		"cut snapshot meta":  {"snapshots/*/meta.json", cut(20), "is damaged"},
+		"overlong pages": {logFile, func(content []byte) []byte {
+			const topOfOverflowCount = 15
+			for page := 2 * os.Getpagesize(); page < len(content); page += os.Getpagesize() {
+				content[page+topOfOverflowCount] |= 1
+			}
+			return content
+		}, "runs past the end"},
+		"changed snapshot":  {"snapshots/*/state.bin", replace("first", "fIrst"), "fails its checksum"},
+		"missing snapshot":  {"snapshots/*/state.bin", remove, "is damaged"},
+		"cut snapshot meta": {"snapshots/*/meta.json", cut(20), "is damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := harmedCopy(t, original, c.file, c.harm)

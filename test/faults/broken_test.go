@@ -70,7 +70,7 @@ func TestJudgesFindBrokenBuilds(t *testing.T) {
 				programs.planner = buildWith(t, overlay, "./cmd/fedq")
 			}
 			// A defect shows only if a fault falls at the right moment, so each try has more of them.
-			for count := 2; count <= 64; count *= 4 {
+			for count := 2; count <= 128; count *= 4 {
 				recorded := run(t, programs, broken.faults, count)
 				verdicts := recorded.Judge()
 				verdict := verdicts[slices.IndexFunc(verdicts, func(v history.Verdict) bool { return v.Rule == broken.rule })]
