@@ -12,7 +12,7 @@ import (
 	"fedq/globalqueue"
 )
 
-// grid is a plan cut down to one resource of one partition, which makes it about a tenth of the size.
+// grid is a plan cut down to one resource of one partition, and laid out as the page draws it.
 type grid struct {
 	Plan        uint64           `json:"plan"`
 	View        string           `json:"view"`
@@ -42,6 +42,8 @@ type gridQueue struct {
 	Maximum    int64      `json:"maximum"`
 	Used       int64      `json:"used"`
 	Pending    int64      `json:"pending"`
+	Reserved   int64      `json:"reserved"`
+	Unmet      int64      `json:"unmet"`
 	Ideal      int64      `json:"ideal"`
 	Preempt    int64      `json:"preempt"`
 	Cells      []gridCell `json:"cells"`
@@ -93,7 +95,8 @@ func newGrid(plan *api.Plan, partition, resource string) *grid {
 		g.Queues = append(g.Queues, gridQueue{
 			Path: q.GetPath(), Leaf: q.GetLeaf(), Unlisted: q.GetUnlisted(),
 			Guaranteed: g.amount(q.GetGuaranteed()), Maximum: g.amount(q.GetMaximum()), Used: g.amount(q.GetUsed()),
-			Pending: g.amount(q.GetPending()), Ideal: g.amount(q.GetIdeal()), Preempt: g.amount(q.GetPreempt()), Cells: []gridCell{},
+			Pending: g.amount(q.GetPending()), Reserved: g.amount(q.GetReserved()), Unmet: g.amount(q.GetUnmet()),
+			Ideal: g.amount(q.GetIdeal()), Preempt: g.amount(q.GetPreempt()), Cells: []gridCell{},
 		})
 	}
 	// In plain order root.a-b would come between root.a and root.a.x.

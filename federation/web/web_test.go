@@ -177,7 +177,7 @@ func TestGrid(t *testing.T) {
 		},
 		Queues: []*api.PlanQueue{
 			{Path: "root.a", Guaranteed: cores(99)},
-			{Path: "root.a", Partition: "gpu", Guaranteed: cores(30), Ideal: cores(7)},
+			{Path: "root.a", Partition: "gpu", Guaranteed: cores(30), Ideal: cores(7), Reserved: cores(1), Unmet: cores(3)},
 			{Path: "root.a-b", Partition: "gpu", Leaf: true},
 			{Path: "root.a.x", Partition: "gpu", Leaf: true},
 			{Path: "root.a.y", Partition: "gpu", Leaf: true},
@@ -201,7 +201,7 @@ func TestGrid(t *testing.T) {
 			{ID: "west", State: "unspecified", Mode: "unspecified", Capacity: 20, Used: 4},
 		},
 		Queues: []gridQueue{
-			{Path: "root.a", Guaranteed: 30, Ideal: 7, Cells: []gridCell{{0, 3, 3, 0, 1}, {1, 4, 0, 7, 0}}},
+			{Path: "root.a", Guaranteed: 30, Ideal: 7, Reserved: 1, Unmet: 3, Cells: []gridCell{{0, 3, 3, 0, 1}, {1, 4, 0, 7, 0}}},
 			{Path: "root.a.x", Leaf: true, Cells: []gridCell{{0, 1, 0, 0, 1}, {1, 4, 0, 7, 0}}},
 			{Path: "root.a.y", Leaf: true, Cells: []gridCell{{0, 2, 3, 0, 0}}},
 			{Path: "root.a-b", Leaf: true, Cells: []gridCell{}},

@@ -230,8 +230,14 @@ func checkQueue(b *browser, s *scene) {
 	b.see("output.legend", "used 48 GiB")
 	b.waitFor(`document.querySelector(".plot path.used").getBBox().height > 100 && document.querySelector(".plot path.below").getBBox().width > 0`)
 	b.do(chromedp.Focus(chromedp.CSS(".plot")))
-	b.press(kb.Home, kb.ArrowRight)
-	b.see("output.legend", "used 0", "demand 48 GiB")
+	b.press(kb.Home)
+	cluster.WaitUntil(b.t, "the arrow key reaches the time of starvation", func() error {
+		if read := b.texts("output.legend")[0]; !strings.Contains(read, "demand 48 GiBused 0") {
+			b.press(kb.ArrowRight)
+			return errors.New(read)
+		}
+		return nil
+	})
 	b.see("td", "killed", "root.adhoc")
 }
 

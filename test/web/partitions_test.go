@@ -22,7 +22,7 @@ queues:
 		return subcluster.State{
 			Capacity: map[globalqueue.Partition]globalqueue.Resources{"": gibibytes(100), "gpu": cards(8)},
 			Cells: []subcluster.Cell{
-				{Cell: globalqueue.Cell{Queue: "root.ml", Used: gibibytes(10)}},
+				{Cell: globalqueue.Cell{Queue: "root.ml", Used: gibibytes(10), Pending: gibibytes(6), Reserved: gibibytes(4)}},
 				{Cell: globalqueue.Cell{Queue: "root.ml", Partition: "gpu", Used: cards(3)}},
 				{Cell: globalqueue.Cell{Queue: "root.lost.found", Used: gibibytes(5)}},
 			},
@@ -32,6 +32,8 @@ queues:
 
 	b.open("http://" + c.Planners[0].HTTP + "/#/tree")
 	b.see(rowOf("root.lost.found"), "root.lost.found", "5 GiB", "not in the tree")
+	// The reservation is counted once in the demand.
+	b.seeExactly(rowOf("root.ml")+" .number", "100 GiB", "10 GiB", "12 GiB", "12 GiB", "100 GiB")
 	b.press("1")
 	b.seeExactly(rowOf("root.ml")+" .cell", "10 GiB")
 	b.choose("partition", "gpu")

@@ -20,12 +20,13 @@
  * @typedef {[column: number, used: number, pending: number, ideal: number, preempt: number]} Cell
  * @typedef {{id: string, state: string, mode: string, draining: boolean, capacity: number, used: number, pending: number}} Column
  * @typedef {{path: string, leaf: boolean, unlisted?: boolean, guaranteed: number, maximum: number, used: number,
- *   pending: number, ideal: number, preempt: number, cells: Cell[]}} GridQueue
+ *   pending: number, reserved: number, unmet: number, ideal: number, preempt: number, cells: Cell[]}} GridQueue
  * @typedef {{plan: number, view: string, partition: string, resource: string, partitions: string[], resources: string[],
  *   subclusters: Column[], queues: GridQueue[]}} Grid
  *
  * @typedef {{used: Resources, pending: Resources, ideal: Resources, preempt: Resources}} Amounts
- * @typedef {Amounts & {partition?: string, leaf: boolean, unlisted: boolean, guaranteed: Resources, maximum: Resources}} Share
+ * @typedef {Amounts & {partition?: string, leaf: boolean, unlisted: boolean, guaranteed: Resources, maximum: Resources,
+ *   reserved: Resources, unmet: Resources}} Share
  * @typedef {{target: Amounts & {subcluster: string}, reasons: string[], waiting: string[]}} TargetExplanation
  * @typedef {{share: Share, reasons: string[], targets: TargetExplanation[]}} PartitionExplanation
  * @typedef {{queue: string, plan: number, view: string, partitions: PartitionExplanation[]}} Explanation

@@ -93,7 +93,7 @@ function totals(grid, status) {
   const leaves = grid.queues.filter((queue) => queue.leaf);
   const below = leaves.filter(belowGuarantee), losing = leaves.filter((queue) => queue.preempt > 0);
   const capacity = sum(grid.subclusters, (column) => column.capacity), used = sum(grid.subclusters, (column) => column.used);
-  const unmet = sum(below, (queue) => Math.min(queue.guaranteed - queue.used, queue.pending));
+  const unmet = sum(below, (queue) => queue.unmet);
   const { running = 0, stale = 0, lost = 0, enforcing = 0 } = status?.subclusters ?? {};
   const filter = (/** @type {string} */ only, /** @type {string} */ words) => html("a", { href: linkHere({ only, q: "" }) }, words);
   return [

@@ -6,7 +6,7 @@ import { linkTo, parameters } from "./location.js";
 import { Plot } from "./plot.js";
 import { recordsTable } from "./preemptions.js";
 import { amountText, percentText, spanText } from "./text.js";
-import { chooser, emptyState, newestOnly, numberCell, scopeChoosers, stateChip, table, td, tile } from "./widgets.js";
+import { chooser, demandOf, emptyState, newestOnly, numberCell, scopeChoosers, stateChip, table, td, tile } from "./widgets.js";
 
 /**
  * @typedef {import("./api.js").Explanation} Explanation
@@ -82,7 +82,7 @@ function positionOf({ share }, resource) {
   const of = (/** @type {import("./api.js").Resources} */ amounts) => amounts[resource] ?? 0;
   return {
     guaranteed: of(share.guaranteed), maximum: of(share.maximum), used: of(share.used), pending: of(share.pending),
-    ideal: of(share.ideal), preempt: of(share.preempt), unlisted: share.unlisted,
+    reserved: of(share.reserved), unmet: of(share.unmet), ideal: of(share.ideal), preempt: of(share.preempt), unlisted: share.unlisted,
   };
 }
 
@@ -106,7 +106,7 @@ function shareTiles(position, periods, resource) {
   return [
     tile("Guarantee", text(position.guaranteed), `maximum ${text(position.maximum)}`),
     tile("Used", text(position.used), position.guaranteed > 0 ? `${percentText(position.used, position.guaranteed)} of the guarantee` : "with no guarantee"),
-    tile("Waiting", text(position.pending), `demand ${text(position.used + position.pending)}`),
+    tile("Waiting", text(position.pending), `demand ${text(demandOf(position))}`),
     tile("Ideal", text(position.ideal), position.preempt > 0 ? `${text(position.preempt)} to be preempted` : "nothing to be preempted"),
     tile("Time below guarantee", spanText(below), `of the ${spanText(covered)} plotted`, below > 0 ? "warn" : "good"),
   ];

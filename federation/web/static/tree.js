@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { overview } from "./overview.js";
 import { amountText, fraction } from "./text.js";
-import { stateChip } from "./widgets.js";
+import { demandOf, stateChip } from "./widgets.js";
 
 /** @typedef {import("./api.js").GridQueue} GridQueue */
 
@@ -24,7 +24,7 @@ export function treeView() {
         html("div", { role: "columnheader" }, "State"),
       ],
       cells: (queue) => [
-        ...[queue.guaranteed, queue.used, queue.used + queue.pending, queue.ideal, queue.maximum]
+        ...[queue.guaranteed, queue.used, demandOf(queue), queue.ideal, queue.maximum]
           .map((amount) => html("div", { role: "gridcell", class: amount ? "number" : "number quiet" }, amountText(amount, grid.resource))),
         html("div", { role: "gridcell" }, bullet(queue)),
         html("div", { role: "gridcell" }, queue.leaf && stateChip(queue)),
@@ -39,7 +39,7 @@ export function treeView() {
  */
 function bullet(queue) {
   const scale = Math.max(2 * queue.guaranteed, 1.1 * queue.used, 1.1 * queue.ideal);
-  const marks = { demand: queue.used + queue.pending, used: queue.used, guarantee: queue.guaranteed, ideal: queue.ideal };
+  const marks = { demand: demandOf(queue), used: queue.used, guarantee: queue.guaranteed, ideal: queue.ideal };
   return html("span", { class: "bullet", "aria-hidden": "true" },
     Object.entries(marks).map(([series, amount]) => html("i", { class: series, "--at": fraction(amount, scale) })));
 }

@@ -69,11 +69,19 @@ export function meter(part, total) {
   return html("span", { class: "meter", "--part": fraction(part, total) });
 }
 
-/** @typedef {{guaranteed: number, used: number, pending: number, preempt: number, unlisted?: boolean}} Position */
+/** @typedef {{guaranteed: number, used: number, pending: number, reserved: number, unmet: number, preempt: number, unlisted?: boolean}} Position */
 
 /** @param {Position} queue */
 export function belowGuarantee(queue) {
-  return queue.pending > 0 && queue.used < queue.guaranteed;
+  return queue.unmet > 0;
+}
+
+/**
+ * YARN counts a reservation both as used and as pending.
+ * @param {Position} queue
+ */
+export function demandOf(queue) {
+  return queue.used + queue.pending - queue.reserved;
 }
 
 /**

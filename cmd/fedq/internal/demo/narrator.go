@@ -134,9 +134,10 @@ func (n *narrator) followRecovery(ctx context.Context) error {
 			return false, err
 		}
 		queue := queueIn(plan, string(starved))
-		held, guaranteed, killed := queue.GetUsed(), queue.GetGuaranteed(), count(records, api.Stage_STAGE_KILLED)
+		held := api.NewResources(queue.GetUsed().Value().Sub(queue.GetReserved().Value()))
+		guaranteed, killed := queue.GetGuaranteed(), count(records, api.Stage_STAGE_KILLED)
 		open := count(records, api.Stage_STAGE_NOTICED) + count(records, api.Stage_STAGE_CONDEMNED)
-		if held.GetMemory() >= min(guaranteed.GetMemory(), held.GetMemory()+queue.GetPending().GetMemory()) && open == 0 {
+		if held.GetMemory() > 0 && queue.GetUnmet().GetMemory() == 0 && open == 0 {
 			n.say("%s has its global guarantee back: it holds %s of %s. That took %d containers.", starved, gibibytes(held), gibibytes(guaranteed), killed)
 			return true, nil
 		}
