@@ -74,7 +74,7 @@ func (rm *RM) Submit(job Job) (*Application, error) {
 	}
 	rm.applicationCount++
 	app := &Application{
-		rm: rm, id: subcluster.ApplicationID(fmt.Sprintf("application_%04d", rm.applicationCount)), number: rm.applicationCount,
+		rm: rm, id: subcluster.ApplicationID(fmt.Sprintf("application_%d_%04d", rm.config.Cluster, rm.applicationCount)), number: rm.applicationCount,
 		job: job, queue: q, submitted: rm.now,
 	}
 	app.master = newMaster(app)
@@ -106,8 +106,8 @@ func (job Job) validate() error {
 		}
 	}
 	for _, t := range job.Tasks {
-		if t.Duration <= 0 || t.Delay < 0 {
-			return errors.New("each task needs a positive duration, and no negative delay")
+		if t.Delay < 0 || t.Elapsed < 0 || t.Elapsed >= t.Duration {
+			return errors.New("each task needs a positive duration that has not elapsed, and no negative time")
 		}
 		if group := job.Groups[job.groupIndex(t.Group)]; group.Strict && t.Host == "" && t.Rack == "" {
 			return fmt.Errorf("group %q is strict, so each of its tasks needs a host or a rack", group.Name)

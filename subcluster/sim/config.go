@@ -11,7 +11,9 @@ import (
 
 // Config describes an RM. Only Nodes and Queues are needed; the rest defaults to what Hadoop does.
 type Config struct {
-	Nodes []Node
+	// Cluster goes into the ids of applications and containers, as an RM's start time does.
+	Cluster int64
+	Nodes   []Node
 	// Queues is the RM's own tree.
 	Queues []globalqueue.Queue
 	// Federation is the capacity that absolute amounts in Queues are parts of. The RM takes the same fractions
@@ -106,6 +108,8 @@ type Task struct {
 	// Group names its group. An unknown name stands for the default group.
 	Group    string
 	Duration time.Duration
+	// Elapsed is how long it has run already, if it is one of Job.Started.
+	Elapsed time.Duration
 	// Host and Rack say where it prefers to run. A host implies its rack.
 	Host subcluster.NodeID
 	Rack string

@@ -48,7 +48,7 @@ func (rm *RM) create(r *request, n *node, phase subcluster.Phase) *container {
 	rm.containerCount++
 	app := r.application
 	c := &container{
-		id: subcluster.ContainerID(fmt.Sprintf("container_%04d_%06d", app.number, rm.containerCount)), number: rm.containerCount,
+		id: subcluster.ContainerID(fmt.Sprintf("container_%d_%04d_01_%06d", rm.config.Cluster, app.number, rm.containerCount)), number: rm.containerCount,
 		application: app, request: r, node: n, phase: phase, created: rm.now, slot: len(app.containers),
 	}
 	rm.containers[c.id] = c
@@ -63,7 +63,7 @@ func (rm *RM) create(r *request, n *node, phase subcluster.Phase) *container {
 	return c
 }
 
-// release frees a container's room at once, and lets its application know.
+// release takes a container off its queue's books, and lets its application know.
 func (rm *RM) release(c *container, status exitStatus) {
 	if c.gone {
 		return
@@ -81,6 +81,9 @@ func (rm *RM) release(c *container, status exitStatus) {
 		return
 	}
 	c.node.containers = without(c.node.containers, c)
+	if c.phase == subcluster.Running && !slices.Contains(c.node.exited, c) {
+		c.node.toStop = c.node.toStop.Add(c.size())
+	}
 	app.ended(c)
 }
 

@@ -146,13 +146,15 @@ func (m *master) assignNew(c *container) {
 	}
 }
 
-func (m *master) launch(c *container, t *task) {
+func (m *master) launch(c *container, t *task) { m.launchAt(c, t, m.rm.now) }
+
+func (m *master) launchAt(c *container, t *task, start time.Duration) {
 	if c.phase == subcluster.Unlaunched {
 		m.askAgain(c) // The task may not be the one that the RM granted it for.
 	}
 	c.phase, c.task, c.holding = subcluster.Running, t, holding{}
-	t.startedAt, t.saving = m.rm.now, false
-	m.rm.after(t.Duration-t.saved, func() {
+	t.startedAt, t.saving = start, false
+	m.rm.after(t.Duration-t.saved-(m.rm.now-start), func() {
 		if c.task == t && !t.saving {
 			m.finish(c)
 		}
@@ -169,6 +171,9 @@ func (m *master) finish(c *container) {
 		t.finished = true
 		m.done++
 	}
+	if m.job.Session == nil {
+		c.node.exited = append(c.node.exited, c)
+	}
 	if m.done == len(m.tasks) {
 		m.application.Stop()
 		return
@@ -176,8 +181,6 @@ func (m *master) finish(c *container) {
 	m.openStage()
 	if m.job.Session != nil {
 		m.hold(c)
-	} else {
-		c.node.exited = append(c.node.exited, c)
 	}
 }
 
@@ -211,7 +214,9 @@ func (m *master) startAtOnce(count int) {
 			if n == nil || g.closest(n) < 0 {
 				break
 			}
-			m.launch(m.rm.create(r, n, subcluster.Running), g.take(g.closest(n)))
+			c, t := m.rm.create(r, n, subcluster.Running), g.take(g.closest(n))
+			c.created -= t.Elapsed
+			m.launchAt(c, t, c.created)
 			m.application.update(g.ask(anywhere))
 		}
 	}

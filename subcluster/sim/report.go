@@ -137,7 +137,7 @@ func (rm *RM) strictNodes(r *request) []*node {
 func (rm *RM) Inventory(_ context.Context, scope subcluster.Scope) (subcluster.Inventory, error) {
 	inventory := subcluster.Inventory{Nodes: make([]subcluster.Node, len(rm.nodes))}
 	for i, n := range rm.nodes {
-		inventory.Nodes[i] = subcluster.Node{ID: n.ID, Partition: n.Partition, Free: n.free()}
+		inventory.Nodes[i] = subcluster.Node{ID: n.ID, Partition: n.Partition, Free: n.Size.Sub(n.used)}
 		if n.reservation != nil {
 			inventory.Nodes[i].ReservedFor = n.reservation.application.job.Queue
 		}

@@ -47,9 +47,12 @@ type node struct {
 	containers  []*container
 	reservation *container
 	exited      []*container // to be reported in the next heartbeat
+	// A container that is stopped while it runs keeps its room until the node has been told in one heartbeat, and
+	// has confirmed it in the next.
+	toStop, stopping resources
 }
 
-func (n *node) free() resources { return n.Size.Sub(n.used) }
+func (n *node) free() resources { return n.Size.Sub(n.used).Sub(n.toStop).Sub(n.stopping) }
 
 // New returns an RM at virtual time 0, with no applications.
 func New(config Config) (*RM, error) {

@@ -26,6 +26,7 @@ func (rm *RM) heartbeat(n *node) {
 		rm.release(c, succeeded)
 	}
 	n.exited = nil
+	n.toStop, n.stopping = resources{}, n.toStop
 	if n.reservation != nil {
 		rm.serveReservation(n)
 		return
@@ -33,7 +34,7 @@ func (rm *RM) heartbeat(n *node) {
 	root := n.partition.shares[0]
 	remote := 0
 	for range maxAssignments {
-		if root.waiting == 0 || n.used.Memory >= n.Size.Memory || rm.draining && rm.Leased() {
+		if root.waiting == 0 || n.used.Memory+n.stopping.Memory >= n.Size.Memory || rm.draining && rm.Leased() {
 			return
 		}
 		result := rm.offerTo(root, n, n.partition.capacity.Sub(root.used))
