@@ -42,7 +42,8 @@ type Settings struct {
 	SurplusWaitBeforeKill    time.Duration
 	HoldFreedRoom            time.Duration
 	MinRunTime               time.Duration
-	// WaitForTurnover spares containers where others end fast enough to cover the shortfall within this time.
+	// WaitForTurnover is how long a queue that has drifted a little below its guarantee waits for containers to
+	// end by themselves, where enough of them do, before one that is only a little above its own is preempted.
 	WaitForTurnover time.Duration
 	// KillsPerHour is each sub-cluster's budget, or Unlimited.
 	KillsPerHour   int
@@ -60,7 +61,7 @@ func DefaultSettings() Settings {
 		MaxWaitBeforeKill:        15 * time.Second,
 		SurplusWaitBeforeKill:    5 * time.Minute,
 		HoldFreedRoom:            30 * time.Second,
-		WaitForTurnover:          30 * time.Second,
+		WaitForTurnover:          5 * time.Minute,
 		KillsPerHour:             Unlimited,
 		UserLimits:               GlobalUserLimits,
 	}

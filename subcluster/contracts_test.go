@@ -104,10 +104,10 @@ func TestAStrictContractHoldsWhenOthersAreGivenUpElsewhere(t *testing.T) {
 
 func TestASurplusNoticeThatAGuaranteeNeedsGetsTheEarlierDeadline(t *testing.T) {
 	b := contested(t)
-	surplus := holds("root.b", 4)
-	surplus.SurplusClaim = surplus.GetIdeal()
-	b.plan(aKeeps(4), surplus)
+	b.settings.BalanceSurplus = true
+	b.plan(aKeeps(4), bClaimsSurplus(4))
 	b.run(time.Minute)
+	b.wantNotices(4)
 	b.wantKilled()
 	b.plan(aKeeps(4), bClaims(4))
 	b.run(15 * time.Second)

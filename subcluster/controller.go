@@ -126,7 +126,7 @@ func (c *Controller) enforce(ctx context.Context, view *view, driver Driver) (Or
 	watched := slices.Concat(c.ledger.queues(), c.uptake.queues())
 	scope := view.scope(watched)
 	if len(scope.Victims) == 0 {
-		return view.orders(nil), nil
+		return view.orders(c.uptake.services(view, nil, &c.ledger)), nil
 	}
 	inventory, err := driver.Inventory(ctx, scope)
 	if err != nil {
@@ -136,10 +136,10 @@ func (c *Controller) enforce(ctx context.Context, view *view, driver Driver) (Or
 	c.turnover.discount(ended)
 	c.uptake.follow(view, scope, inventory, ended, &c.ledger)
 
+	c.turnover.markPatient(view)
 	clearings := selectVictims(view, inventory, selectionRules{
 		noticed:  c.ledger.open,
 		blocked:  c.uptake.blocks,
-		patient:  c.turnover.patient(view),
 		newLimit: c.ledger.budgetLeft(view.now, view.settings),
 	})
 	kills := c.ledger.advance(view, clearings)

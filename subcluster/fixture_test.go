@@ -64,7 +64,7 @@ func (rm *stillRM) Read(context.Context) (State, error) {
 	}
 	for _, container := range rm.containers {
 		c := cell(container.Queue)
-		c.Used = c.Used.Add(container.Size)
+		c.Used, c.Largest = c.Used.Add(container.Size), c.Largest.Max(container.Size)
 		if container.Master {
 			c.Masters = c.Masters.Add(container.Size)
 		}
@@ -163,6 +163,12 @@ func aKeeps(keepGB int) *api.Target {
 func bClaims(levelGB int) *api.Target {
 	level := api.NewResources(gb(levelGB))
 	return &api.Target{Queue: "root.b", Ideal: level, GuaranteeClaim: level, Preemptable: true}
+}
+
+func bClaimsSurplus(levelGB int) *api.Target {
+	target := holds("root.b", levelGB)
+	target.SurplusClaim = target.GetIdeal()
+	return target
 }
 
 func holds(queue string, idealGB int) *api.Target {

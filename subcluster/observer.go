@@ -91,7 +91,7 @@ func (o *observer) observeAmounts(view *view, ledger *ledger) {
 		for _, claim := range view.claims {
 			gainer := claim.cell.name()
 			amount := claim.level.Sub(claim.cell.running()).Sub(served[gainer]).Min(excess.Sub(taken))
-			if gainer.Partition != victim.Partition || gainer == victim || amount.IsZero() {
+			if gainer.Partition != victim.Partition || gainer == victim || !view.mayTake(claim, victim) || amount.IsZero() {
 				continue
 			}
 			served[gainer], taken = served[gainer].Add(amount), taken.Add(amount)

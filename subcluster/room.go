@@ -14,9 +14,12 @@ type room struct {
 	free      globalqueue.Resources
 	// reservedFor is the only queue that the RM serves here, unless it is empty.
 	reservedFor globalqueue.QueuePath
+	reservation *Container // if it was listed
 	// promisedTo lists the gainers for which notices are open here.
 	promisedTo []globalqueue.QueuePath
 	candidates []*Container // cheapest first
+	// placed counts the waiting containers that have been given a place here.
+	placed int
 }
 
 func (s *selection) surveyNodes(inventory Inventory) {
@@ -24,6 +27,12 @@ func (s *selection) surveyNodes(inventory Inventory) {
 	for _, node := range inventory.Nodes {
 		rooms[node.ID] = &room{id: node.ID, partition: node.Partition, free: node.Free, reservedFor: node.ReservedFor}
 		s.rooms = append(s.rooms, rooms[node.ID])
+	}
+	hasTasks := map[ApplicationID]bool{}
+	for i := 0; i < len(inventory.Containers) && s.view.settings.PreemptMasters; i++ {
+		if container := &inventory.Containers[i]; !container.Master && (container.Phase == Running || container.Phase == Unlaunched) {
+			hasTasks[container.Application] = true
+		}
 	}
 	for i := range inventory.Containers {
 		container := &inventory.Containers[i]
@@ -34,10 +43,8 @@ func (s *selection) surveyNodes(inventory Inventory) {
 			room.free = room.free.Add(container.Size)
 			s.allowance[container.cell()] = s.allowance[container.cell()].Sub(container.Size)
 		case container.Phase == Reserved:
-			if s.view.victims[container.cell()] != nil {
-				room.reservedFor = ""
-				s.reservations[container.Partition] = append(s.reservations[container.Partition], container)
-			}
+			room.reservation, s.reservations = container, append(s.reservations, container)
+		case container.Master && hasTasks[container.Application]: // They would all die with it.
 		case s.eligible(container):
 			room.candidates = append(room.candidates, container)
 			if r := s.noticed[container.ID]; r != nil {
@@ -59,11 +66,12 @@ func (s *selection) eligible(container *Container) bool {
 }
 
 // boundByStrictContract reports whether container stays due although its queue is back within its keep, because
-// what the queue gave up instead lies on other nodes.
+// what the queue gave up instead lies on other nodes. It does not once the queue is owed a container itself.
 func (s *selection) boundByStrictContract(container *Container) bool {
 	r, cell, target := s.noticed[container.ID], s.view.cells[container.cell()], s.view.targets.byCell[container.cell()]
 	return r != nil && r.GetStrict() && cell != nil && target != nil && target.preemptable &&
-		s.view.exceeds(cell.Used, cell.Protected) && s.view.exceeds(r.heldAtNotice, cell.running())
+		s.view.exceeds(cell.Used, cell.Protected) && s.view.exceeds(r.heldAtNotice, cell.running()) &&
+		s.view.guaranteeGap(cell).IsZero()
 }
 
 // compareVictims orders containers by:
@@ -103,12 +111,12 @@ func (c *Container) secondsWorked() int64 {
 
 // clear returns the cheapest victims that let one container of request fit in room. With ownOnly it uses only
 // free room and the notices that were sent for the request's queue.
-func (s *selection) clear(room *room, request *Request, ownOnly bool) (option, bool) {
-	if !room.suits(request, ownOnly) {
+func (s *selection) clear(room *room, claim claim, request *Request, ownOnly bool) (option, bool) {
+	open := room.reservedFor == "" || room.reservedFor == request.Queue || s.givesWay(room.reservation, claim)
+	if !open || !room.suits(request, ownOnly) {
 		return option{}, false
 	}
 	size := s.view.counted(request.Size)
-	mayAdd := !ownOnly && !s.patient[request.cell()]
 	free := room.free
 	var victims []*Container
 	for _, candidate := range room.candidates {
@@ -116,9 +124,9 @@ func (s *selection) clear(room *room, request *Request, ownOnly bool) (option, b
 			break
 		}
 		r := s.noticed[candidate.ID]
-		usable := r == nil && mayAdd || r != nil && (!ownOnly || r.gainer().Queue == request.Queue)
+		usable := !ownOnly || r != nil && r.gainer().Queue == request.Queue
 		helps := !size.Sub(free).Min(candidate.Size).IsZero()
-		if usable && helps && candidate.Queue != request.Queue && s.allowed(candidate, victims) {
+		if usable && helps && candidate.Queue != request.Queue && s.view.mayTake(claim, candidate.cell()) && s.allowed(candidate, victims) {
 			victims, free = append(victims, candidate), free.Add(candidate.Size)
 		}
 	}
@@ -136,9 +144,12 @@ func (s *selection) clear(room *room, request *Request, ownOnly bool) (option, b
 	return option, option.newCount <= s.newLimit && withinRound
 }
 
+func (s *selection) givesWay(reservation *Container, claim claim) bool {
+	return reservation != nil && s.view.cells[reservation.cell()] != nil && s.view.yieldsReservations(claim, s.view.cells[reservation.cell()])
+}
+
 func (r *room) suits(request *Request, ownOnly bool) bool {
 	return r.partition == request.Partition &&
-		(r.reservedFor == "" || r.reservedFor == request.Queue) &&
 		(!request.Strict || slices.Contains(request.Nodes, r.id)) &&
 		(!ownOnly || len(r.promisedTo) == 0 || slices.Contains(r.promisedTo, request.Queue))
 }
@@ -156,8 +167,10 @@ func (s *selection) allowed(candidate *Container, chosen []*Container) bool {
 }
 
 func (s *selection) price(room *room, victims []*Container) option {
-	o := option{room: room, victims: victims}
+	o := option{room: room, victims: victims, queued: room.placed}
 	for _, victim := range victims {
+		// A victim also loses what it does during the grace period.
+		o.workLost += float64(victim.Size.Memory) * (float64(victim.secondsWorked()) + s.view.settings.MaxWaitBeforeKill.Seconds())
 		if s.noticed[victim.ID] != nil {
 			continue
 		}
@@ -169,8 +182,6 @@ func (s *selection) price(room *room, victims []*Container) option {
 		}
 		o.newCount++
 		o.newSize = o.newSize.Add(victim.Size)
-		// A victim also loses what it does during the grace period.
-		o.workLost += float64(victim.Size.Memory) * (float64(victim.secondsWorked()) + s.view.settings.MaxWaitBeforeKill.Seconds())
 	}
 	return o
 }

@@ -30,8 +30,6 @@ type selectionRules struct {
 	noticed map[ContainerID]*record
 	// blocked reports whether a request has left freed room unclaimed.
 	blocked func(*Request) bool
-	// patient holds the gainers that get no new victims, because room is coming fast enough without.
-	patient map[QueueInPartition]bool
 	// newLimit is how many containers may be given notice.
 	newLimit int
 }
@@ -46,8 +44,8 @@ type selection struct {
 	// placed is each gainer's running work, plus what has been placed.
 	placed   map[QueueInPartition]globalqueue.Resources
 	requests map[QueueInPartition][]*Request // copies, whose counts go down
-	// reservations holds the victims' reservations until the first clearing of their partition drops them.
-	reservations map[globalqueue.Partition][]*Container
+	// reservations holds those that no claim has dropped yet.
+	reservations []*Container
 	// roundLeft is how much may be given notice in this step, beyond the first clearing.
 	roundLeft globalqueue.Resources
 	anyNew    bool
@@ -74,10 +72,9 @@ func selectVictims(view *view, inventory Inventory, rules selectionRules) []clea
 func newSelection(view *view, inventory Inventory, rules selectionRules) *selection {
 	s := &selection{
 		selectionRules: rules, view: view,
-		allowance:    map[QueueInPartition]globalqueue.Resources{},
-		placed:       map[QueueInPartition]globalqueue.Resources{},
-		requests:     map[QueueInPartition][]*Request{},
-		reservations: map[globalqueue.Partition][]*Container{},
+		allowance: map[QueueInPartition]globalqueue.Resources{},
+		placed:    map[QueueInPartition]globalqueue.Resources{},
+		requests:  map[QueueInPartition][]*Request{},
 	}
 	for cell, target := range view.victims {
 		s.allowance[cell] = view.counted(view.cells[cell].running().Sub(target.keep))
@@ -129,14 +126,14 @@ func (s *selection) place(claim claim, request *Request, ownOnly bool) {
 	}
 	var options optionHeap
 	for _, room := range s.rooms {
-		if option, ok := s.clear(room, request, ownOnly); ok {
+		if option, ok := s.clear(room, claim, request, ownOnly); ok {
 			options = append(options, option)
 		}
 	}
 	heap.Init(&options)
 	for wanted() && len(options) > 0 {
 		// Earlier choices may have used up this option's room or allowance, which only makes it dearer.
-		option, ok := s.clear(options[0].room, request, ownOnly)
+		option, ok := s.clear(options[0].room, claim, request, ownOnly)
 		switch {
 		case !ok:
 			heap.Pop(&options)
@@ -152,6 +149,7 @@ func (s *selection) place(claim claim, request *Request, ownOnly bool) {
 func (s *selection) take(claim claim, request *Request, option option) {
 	gainer, room := claim.cell.name(), option.room
 	request.Count--
+	room.placed++
 	s.placed[gainer] = s.placed[gainer].Add(request.Size)
 	for _, victim := range option.victims {
 		room.free = room.free.Add(victim.Size)
@@ -163,10 +161,13 @@ func (s *selection) take(claim claim, request *Request, option option) {
 		s.anyNew, s.newLimit, s.roundLeft = true, s.newLimit-option.newCount, s.roundLeft.Sub(option.newSize)
 	}
 	// Reservations go first: they lose no work, and the RM counts them against the room that the gainer needs.
-	for _, reservation := range s.reservations[gainer.Partition] {
-		s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, victims: []*Container{reservation}})
-	}
-	delete(s.reservations, gainer.Partition)
+	s.reservations = slices.DeleteFunc(s.reservations, func(reservation *Container) bool {
+		drop := s.givesWay(reservation, claim)
+		if drop {
+			s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, victims: []*Container{reservation}})
+		}
+		return drop
+	})
 	if len(option.victims) > 0 {
 		// Where no one victim makes the room, containers given up on other nodes would not make it either.
 		strict := request.Strict || len(option.victims) > 1 || s.view.exceeds(request.Size, option.victims[0].Size)
@@ -176,14 +177,16 @@ func (s *selection) take(claim claim, request *Request, option option) {
 
 // option is the cheapest way to fit one container on one node.
 type option struct {
-	room    *room
-	victims []*Container
+	room     *room
+	victims  []*Container
+	workLost float64
+	// queued breaks ties toward other nodes, since a node takes one container in each heartbeat.
+	queued int
 	// The rest describes the victims that have no notice yet.
 	newCount        int
 	newSize         globalqueue.Resources
 	masters         int
 	highestPriority int
-	workLost        float64
 }
 
 func (o option) compare(other option) int {
@@ -193,6 +196,7 @@ func (o option) compare(other option) int {
 		cmp.Compare(o.highestPriority, other.highestPriority),
 		cmp.Compare(o.workLost, other.workLost),
 		cmp.Compare(len(o.victims), len(other.victims)),
+		cmp.Compare(o.queued, other.queued),
 		cmp.Compare(o.room.id, other.room.id),
 	)
 }

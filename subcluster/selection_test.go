@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
@@ -47,6 +48,19 @@ func TestVictims(t *testing.T) {
 				b.rm.run("root.c", "n1", 1, 4, 0)
 				b.rm.containers[8].Phase = Reserved
 			}, nil,
+		},
+		"a third queue's reservation gives way, if the planner lets it": {
+			func(b *bench) {
+				b.rm.run("root.c", "n1", 1, 4, 0)
+				b.rm.containers[8].Phase = Reserved
+				b.plan(aKeeps(4), bClaims(4), holds("root.c", 4))
+			}, []ContainerID{"c05", "c06", "c07", "c08", "c09"},
+		},
+		"a master stays while its application has tasks": {
+			func(b *bench) {
+				b.rm.containers[0].Master, b.settings.PreemptMasters = true, true
+				b.plan(aKeeps(0), bClaims(8))
+			}, []ContainerID{"c02", "c03", "c04", "c05", "c06", "c07", "c08"},
 		},
 		"a victim's reservation goes too": {
 			func(b *bench) {
@@ -135,4 +149,44 @@ func TestASettledClusterIsNotListed(t *testing.T) {
 	if b.rm.inventories != 0 {
 		t.Errorf("%d inventories", b.rm.inventories)
 	}
+}
+
+func TestWithoutBalancingAClaimToSurplusReachesOnlyWhatIsOverAMaximum(t *testing.T) {
+	for reason, want := range map[api.Reason]int{api.Reason_REASON_GUARANTEE: 0, api.Reason_REASON_MAXIMUM: 4} {
+		b := contested(t)
+		victim := aKeeps(4)
+		victim.Reason = reason
+		b.plan(victim, bClaimsSurplus(4))
+		b.run(5 * time.Second)
+		b.wantNotices(want)
+
+		b = contested(t)
+		b.plan(victim, bClaimsSurplus(4))
+		b.targets.Mode, b.rm.noInventory = api.Mode_MODE_OBSERVE, true
+		b.run(time.Minute)
+		b.wantRecords(api.Stage_STAGE_OBSERVED, min(want, 1))
+	}
+}
+
+func TestEqualVictimsAreTakenFromDifferentNodes(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 2, "n2": 2})
+	b.rm.run("root.a", "n1", 2, 1, time.Minute)
+	b.rm.run("root.a", "n2", 2, 1, time.Minute)
+	b.rm.ask("root.b", 2, 1)
+	b.plan(aKeeps(2), bClaims(2))
+	b.run(25 * time.Second)
+	b.wantKilled("c02", "c04")
+}
+
+func TestWhenFewerAreDueTheOldestUnderNoticeAreSpared(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 1, "n2": 1})
+	b.rm.run("root.a", "n1", 1, 1, time.Hour)
+	b.rm.run("root.a", "n2", 1, 1, time.Minute)
+	b.rm.ask("root.b", 2, 1)
+	b.plan(aKeeps(0), bClaims(2))
+	b.run(5 * time.Second)
+	b.wantNotices(2)
+	b.plan(aKeeps(1), bClaims(1))
+	b.run(20 * time.Second)
+	b.wantKilled("c02")
 }

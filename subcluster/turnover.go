@@ -4,51 +4,92 @@ import (
 	"math"
 	"time"
 
+	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
-// turnoverMemory is the time over which the rate of ending work is averaged.
-const turnoverMemory = time.Minute
+const (
+	// turnoverMemory is the time over which the rate of ending work is averaged.
+	turnoverMemory = time.Minute
+	// A shortfall is mere drift while it stays within this many containers, or this part of the queue's guarantee.
+	driftContainers = 3
+	driftFraction   = 0.1
+	// Demand that grows by this factor at once is new, and whatever it lacks is no drift.
+	riseFactor = 1.5
+)
 
-// turnover measures how fast containers end by themselves. Where that covers a shortfall soon, waiting is
-// cheaper than killing.
+// turnover tells drift from real shortfalls. As tasks end and others take their room, a queue with steady demand
+// falls a container or two short now and then. The order of service repairs that for nothing, while a kill would
+// only leave its victim as short in turn.
 type turnover struct {
 	measuredAt time.Time
-	running    map[QueueInPartition]globalqueue.Resources
-	// ended is the memory that has ended in each partition, fading with turnoverMemory.
-	ended map[globalqueue.Partition]float64
-	// stalledSince is when each gainer last grew, or became short.
-	stalledSince map[QueueInPartition]time.Time
+	cells      map[QueueInPartition]cellHistory
+	// ended is the memory that has ended by itself in each partition, over seconds. Both fade with turnoverMemory.
+	ended   map[globalqueue.Partition]float64
+	seconds float64
+}
+
+type cellHistory struct {
+	running, demand int64 // in MB
+	// usual is its highest recent demand, and rose is when demand last went well past that.
+	usual          float64
+	rose, lastSeen time.Time
+	// stalledSince is when it last grew or became short, and zero unless it is short.
+	stalledSince time.Time
+	// urgent holds from when a shortfall is more than drift until it is over.
+	urgent bool
 }
 
 func (t *turnover) measure(view *view) {
-	fading := math.Exp(-view.now.Sub(t.measuredAt).Seconds() / turnoverMemory.Seconds())
-	ended := make(map[globalqueue.Partition]float64, len(view.state.Capacity))
-	for partition, amount := range t.ended {
-		ended[partition] = amount * fading
+	first := t.cells == nil
+	if first {
+		*t = turnover{measuredAt: view.now, cells: map[QueueInPartition]cellHistory{}, ended: map[globalqueue.Partition]float64{}}
 	}
-	running := make(map[QueueInPartition]globalqueue.Resources, len(view.cells))
-	for name, cell := range view.cells {
-		running[name] = cell.running()
+	elapsed := view.now.Sub(t.measuredAt).Seconds()
+	fading := math.Exp(-elapsed / turnoverMemory.Seconds())
+	t.measuredAt, t.seconds = view.now, t.seconds*fading+elapsed
+	for partition := range t.ended {
+		t.ended[partition] *= fading
 	}
-	// Whole numbers add up alike in any order, which keeps a simulation repeatable.
-	fallen := map[globalqueue.Partition]int64{}
-	for name, before := range t.running {
-		fallen[name.Partition] += before.Sub(running[name]).Memory
-	}
-	for partition, amount := range fallen {
-		ended[partition] += float64(amount)
-	}
-	stalledSince := make(map[QueueInPartition]time.Time, len(view.claims))
-	for _, claim := range view.claims {
-		name := claim.cell.name()
-		since, known := t.stalledSince[name]
-		if !known || view.exceeds(running[name], t.running[name]) {
-			since = view.now
+	for i := range view.state.Cells {
+		cell := &view.state.Cells[i]
+		history := t.cells[cell.name()]
+		running, demand := cell.running().Memory, cell.running().Memory+cell.Pending.Memory
+		// An application may ask for a task's successor before the RM has seen the task end, and may ask twice.
+		overlap := 2 * min(float64(cell.Next.Memory), history.usual)
+		if !first && float64(demand) > history.usual*riseFactor+overlap {
+			history.rose = view.now
 		}
-		stalledSince[name] = since
+		history.usual = max(float64(demand), history.usual*fading+float64(demand)*(1-fading))
+		// Room that a queue takes again at once shows only as a fall in its demand. A whole job that ends says
+		// nothing of the next seconds, so one step counts for one container at most.
+		t.ended[cell.Partition] += float64(min(max(history.running-running, history.demand-demand, 0), cell.Largest.Memory))
+		history.follow(view, cell)
+		history.running, history.demand, history.lastSeen = running, demand, view.now
+		t.cells[cell.name()] = history
 	}
-	*t = turnover{measuredAt: view.now, running: running, ended: ended, stalledSince: stalledSince}
+	for name, history := range t.cells {
+		if view.now.Sub(history.lastSeen) > turnoverMemory {
+			delete(t.cells, name)
+		}
+	}
+}
+
+func (h *cellHistory) follow(view *view, cell *Cell) {
+	gap := view.guaranteeGap(cell)
+	if gap.IsZero() {
+		h.stalledSince, h.urgent = time.Time{}, false
+		return
+	}
+	if h.stalledSince.IsZero() || cell.running().Memory > h.running {
+		h.stalledSince = view.now
+	}
+	h.urgent = h.urgent || !view.isDrift(gap, cell.Next, view.targets.byCell[cell.name()]) || view.now.Sub(h.rose) < turnoverMemory
+}
+
+// isDrift reports whether a cell with containers of a size may be off its target by amount through chance alone.
+func (v *view) isDrift(amount, size globalqueue.Resources, target *target) bool {
+	return !v.exceeds(amount, size.Times(driftContainers).Max(scaled(target.guaranteed, driftFraction)))
 }
 
 // discount takes out what ended because of preemption.
@@ -60,20 +101,15 @@ func (t *turnover) discount(preempted []*record) {
 	}
 }
 
-// patient returns the gainers that can wait: their partition's shortfall will soon be covered, and the room
-// that comes free does reach them.
-func (t *turnover) patient(view *view) map[QueueInPartition]bool {
+// markPatient marks the claims that are drift, if containers end fast enough to cover them within wait_for_turnover
+// and they have not waited that long in vain.
+func (t *turnover) markPatient(view *view) {
 	wait := view.settings.WaitForTurnover
-	shortfall := map[globalqueue.Partition]int64{}
-	patient := map[QueueInPartition]bool{}
-	for _, claim := range view.claims {
-		name := claim.cell.name()
-		shortfall[name.Partition] += claim.level.Sub(claim.cell.running()).Memory
+	for i := range view.claims {
+		claim := &view.claims[i]
+		history := t.cells[claim.cell.name()]
+		expected := t.ended[claim.cell.Partition] / max(t.seconds, 1) * wait.Seconds()
+		claim.patient = claim.reason == api.Reason_REASON_GUARANTEE && !history.urgent &&
+			view.now.Sub(history.stalledSince) < wait && float64(view.guaranteeGap(claim.cell).Memory) <= expected
 	}
-	for _, claim := range view.claims {
-		name := claim.cell.name()
-		expected := t.ended[name.Partition] * wait.Seconds() / turnoverMemory.Seconds()
-		patient[name] = float64(shortfall[name.Partition]) <= expected && view.now.Sub(t.stalledSince[name]) < wait
-	}
-	return patient
 }

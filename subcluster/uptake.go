@@ -53,42 +53,59 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 	for _, container := range granted {
 		credit[container.cell()] = credit[container.cell()].Add(view.counted(container.Size))
 	}
-	free := make(map[NodeID]globalqueue.Resources, len(inventory.Nodes))
-	for _, node := range inventory.Nodes {
-		free[node.ID] = node.Free
-	}
 	rivalGrew := slices.ContainsFunc(granted, func(c *Container) bool { return view.targets.claims(c.cell()) })
+	fits := map[demand]bool{}
 
-	waiting := u.freed[:0]
+	kept := u.freed[:0]
 	for _, room := range u.freed {
-		gainer := room.gainer()
-		stillFree := !view.exceeds(room.GetGainerSize().Value(), free[NodeID(room.GetNode())])
+		gainer, judged := room.gainer(), room.GetUptake() != api.Uptake_UPTAKE_UNSPECIFIED
+		if _, known := fits[room.demand()]; !known {
+			fits[room.demand()] = fitsSomewhere(view, inventory, room.demand())
+		}
+		wanted := view.claiming(gainer) && stillAsks(inventory, room.demand())
+		overdue := view.now.Sub(room.since) >= max(view.settings.HoldFreedRoom, leastPatience)
 		switch {
+		case judged:
 		case !credit[gainer].IsZero():
 			credit[gainer] = credit[gainer].Sub(room.GetSize().Value())
 			room.Uptake = api.Uptake_UPTAKE_TAKEN
-		case !view.claiming(gainer) || !stillAsks(inventory, room.demand()):
+		case !wanted:
 			room.Uptake = api.Uptake_UPTAKE_WITHDRAWN
 		case ledger.stillClearing(room.record):
 			room.since = view.now
-		case !stillFree:
+		case !fits[room.demand()]:
 			room.Uptake = api.Uptake_UPTAKE_UNCLAIMED
 			// Another gainer had as good a right to the room. Anyone else got it only because this one passed.
 			if !rivalGrew {
 				u.forAWhile(room.demand(), view)
 			}
-		case view.now.Sub(room.since) >= max(view.settings.HoldFreedRoom, leastPatience):
+		case overdue:
 			room.Uptake = api.Uptake_UPTAKE_UNCLAIMED
 			u.untilServed(room.demand())
 		}
-		if room.GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED {
-			waiting = append(waiting, room)
-		} else {
+		open := room.GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED
+		if !open && !judged {
 			ledger.outbox.revise(room.record)
 		}
+		// The hold outlasts the verdict while room is left, since an application may hand a container back as
+		// surplus and then ask again.
+		if open || wanted && fits[room.demand()] && !overdue {
+			kept = append(kept, room)
+		}
 	}
-	u.freed = waiting
+	u.freed = kept
 	u.review(view.now, inventory, granted)
+}
+
+// fitsSomewhere reports whether a node that the demand accepts has room for it. Which node was cleared does not
+// matter, since a gainer takes them in any order.
+func fitsSomewhere(view *view, inventory Inventory, d demand) bool {
+	return slices.ContainsFunc(inventory.Requests, func(r Request) bool {
+		return r.demand() == d && slices.ContainsFunc(inventory.Nodes, func(n Node) bool {
+			return n.Partition == d.Partition && !view.exceeds(d.size, n.Free) &&
+				(n.ReservedFor == "" || n.ReservedFor == d.Queue) && (!r.Strict || slices.Contains(r.Nodes, n.ID))
+		})
+	})
 }
 
 func (u *uptake) newlyGranted(scope Scope, inventory Inventory) []*Container {
@@ -129,45 +146,4 @@ func (l *ledger) stillClearing(ended *record) bool {
 func (t *targets) claims(cell QueueInPartition) bool {
 	target := t.byCell[cell]
 	return target != nil && !target.guaranteeClaim.Add(target.surplusClaim).IsZero()
-}
-
-// services keeps freed room for its gainer. Victims are held back from their notice on, because an application may
-// give a container up at once. Once room is free, so is every other queue that has its ideal.
-func (u *uptake) services(view *view, clearings []clearing, ledger *ledger) map[QueueInPartition]Service {
-	hold := view.settings.HoldFreedRoom
-	if hold == 0 {
-		return nil
-	}
-	var held []*record
-	freedIn := map[globalqueue.Partition]bool{}
-	for _, clearing := range clearings {
-		for _, victim := range clearing.victims {
-			r := ledger.open[victim.ID]
-			if r.noticeSent.IsZero() || view.now.Sub(r.noticeSent) < hold || r.GetStage() == api.Stage_STAGE_CONDEMNED {
-				held = append(held, r)
-			}
-			freedIn[victim.Partition] = freedIn[victim.Partition] || !r.GetReservation() && r.graceOver(view.now)
-		}
-	}
-	for _, room := range u.freed {
-		if view.now.Sub(room.since) < hold {
-			held, freedIn[room.gainer().Partition] = append(held, room.record), true
-		}
-	}
-	services := map[QueueInPartition]Service{}
-	for _, target := range view.targets.cells {
-		if cell := view.cells[target.QueueInPartition]; cell != nil && freedIn[target.Partition] && !view.exceeds(target.ideal, cell.Used) {
-			services[target.QueueInPartition] = Withheld
-		}
-	}
-	for _, r := range held {
-		services[r.victim()] = Withheld
-	}
-	for _, claim := range view.claims {
-		delete(services, claim.cell.name())
-	}
-	for _, r := range held {
-		services[r.gainer()] = First
-	}
-	return services
 }

@@ -24,7 +24,7 @@ func TestFreedRoomIsHeldForItsGainerForAWhile(t *testing.T) {
 	b.run(30 * time.Second)
 	want(Withheld, First, Withheld)
 	b.run(time.Second)
-	want(InTurn, InTurn, InTurn)
+	want(InTurn, First, InTurn)
 }
 
 func TestDemandThatLeavesRoomUnclaimedCostsOneRound(t *testing.T) {

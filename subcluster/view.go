@@ -27,6 +27,8 @@ type claim struct {
 	cell   *Cell
 	level  globalqueue.Resources
 	reason api.Reason
+	// patient marks drift that containers which end by themselves will repair.
+	patient bool
 }
 
 func newView(now time.Time, state State, targets *targets, mode api.Mode) *view {
@@ -65,10 +67,10 @@ func (v *view) classify(cell *Cell, target *target) {
 		return
 	}
 	if v.exceeds(target.guaranteeClaim, cell.running()) {
-		v.claims = append(v.claims, claim{cell, target.guaranteeClaim, api.Reason_REASON_GUARANTEE})
+		v.claims = append(v.claims, claim{cell: cell, level: target.guaranteeClaim, reason: api.Reason_REASON_GUARANTEE})
 	}
 	if v.exceeds(target.surplusClaim, cell.running()) {
-		v.claims = append(v.claims, claim{cell, target.surplusClaim, api.Reason_REASON_SURPLUS})
+		v.claims = append(v.claims, claim{cell: cell, level: target.surplusClaim, reason: api.Reason_REASON_SURPLUS})
 	}
 }
 
@@ -81,6 +83,41 @@ func (v *view) exceeds(a, b globalqueue.Resources) bool { return !v.counted(a).F
 
 func (v *view) claiming(cell QueueInPartition) bool {
 	return slices.ContainsFunc(v.claims, func(c claim) bool { return c.cell.name() == cell })
+}
+
+// guaranteeGap returns how much a waiting cell may still have preempted for its guarantee.
+func (v *view) guaranteeGap(cell *Cell) globalqueue.Resources {
+	if v.targets == nil || v.targets.byCell[cell.name()] == nil || cell.Pending.IsZero() {
+		return globalqueue.Resources{}
+	}
+	return v.counted(v.targets.byCell[cell.name()].guaranteeClaim.Sub(cell.running()))
+}
+
+// mayTake reports whether a claim reaches a victim. Unless surplus is balanced, a claim to it reaches only what is
+// over a maximum. A patient claim spares a victim whose excess is mere drift too.
+func (v *view) mayTake(claim claim, victim QueueInPartition) bool {
+	target := v.victims[victim]
+	if claim.patient {
+		cell := v.cells[victim]
+		return target != nil && !v.isDrift(cell.running().Sub(target.ideal), cell.Largest, target)
+	}
+	return claim.reason == api.Reason_REASON_GUARANTEE || v.settings.BalanceSurplus ||
+		target != nil && target.reason == api.Reason_REASON_MAXIMUM
+}
+
+// yieldsReservations reports whether a cell's reservations give way to a claim. They hold no work, but the RM counts
+// them against the room that a gainer needs, so for a guarantee even those within the cell's ideal do.
+func (v *view) yieldsReservations(claim claim, cell *Cell) bool {
+	name := cell.name()
+	if cell.Reserved.IsZero() || cell == claim.cell || name.Partition != claim.cell.Partition {
+		return false
+	}
+	if v.victims[name] != nil {
+		return v.mayTake(claim, name)
+	}
+	target := v.targets.byCell[name]
+	return !claim.patient && claim.reason == api.Reason_REASON_GUARANTEE && target != nil && target.preemptable &&
+		v.exceeds(cell.Used, cell.Protected) && v.guaranteeGap(cell).IsZero()
 }
 
 // drainDue reports whether notices must go out now for a drain to end on time.
@@ -99,6 +136,11 @@ func (v *view) scope(watched []globalqueue.QueuePath) Scope {
 	}
 	for cell := range v.victims {
 		if contested[cell.Partition] || v.drainDue() {
+			scope.Victims = append(scope.Victims, cell.Queue)
+		}
+	}
+	for _, cell := range v.cells {
+		if slices.ContainsFunc(v.claims, func(c claim) bool { return v.yieldsReservations(c, cell) }) {
 			scope.Victims = append(scope.Victims, cell.Queue)
 		}
 	}

@@ -1,0 +1,57 @@
+package subcluster
+
+import (
+	"testing"
+	"time"
+)
+
+// churn runs the bench while a third queue finishes one of its tasks in each second, and starts the next in its place.
+func (b *bench) churn(length time.Duration) {
+	for range length / time.Second {
+		b.rm.requests[1].Count--
+		b.run(time.Second)
+	}
+}
+
+// drifting is contested, beside a queue whose tasks end. Queue root.b has been asking all along, with no claim yet.
+func drifting(t *testing.T) *bench {
+	b := contested(t)
+	b.settings.WaitForTurnover = 5 * time.Minute
+	b.rm.nodeGB["n2"] = 1
+	b.rm.run("root.c", "n2", 1, 1, 0)
+	b.rm.ask("root.c", 10_000, 1)
+	b.plan(holds("root.a", 8), holds("root.b", 0))
+	b.churn(2 * time.Minute)
+	return b
+}
+
+func TestDriftIsLeftToContainersThatEndUntilTheWaitIsOver(t *testing.T) {
+	b := drifting(t)
+	b.plan(aKeeps(6), bClaims(2))
+	b.churn(5 * time.Minute)
+	if b.wantNotices(0); b.rm.service("root.b") != First {
+		t.Error("the room that comes free must go to the queue that waits for it")
+	}
+	b.churn(5 * time.Second)
+	b.wantNotices(2)
+}
+
+func TestWhatIsNotDriftIsPreemptedForAtOnce(t *testing.T) {
+	for name, test := range map[string]struct {
+		change  func(*bench)
+		notices int
+	}{
+		"a large shortfall":           {func(b *bench) { b.plan(aKeeps(4), bClaims(4)) }, 4},
+		"a victim with a real excess": {func(b *bench) { b.plan(aKeeps(0), bClaims(2)) }, 2},
+		"new demand":                  {func(b *bench) { b.rm.requests[0].Count = 30; b.plan(aKeeps(6), bClaims(2)) }, 2},
+		"nothing ends":                {func(b *bench) { b.run(10 * time.Minute); b.plan(aKeeps(6), bClaims(2)) }, 2},
+		"waiting is switched off":     {func(b *bench) { b.settings.WaitForTurnover = 0; b.plan(aKeeps(6), bClaims(2)) }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := drifting(t)
+			test.change(b)
+			b.run(4 * time.Second)
+			b.wantNotices(test.notices)
+		})
+	}
+}
