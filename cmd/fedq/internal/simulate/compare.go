@@ -50,10 +50,12 @@ type Measures struct {
 	Queues            map[globalqueue.QueuePath]QueueMeasures `json:"queues"`
 }
 
-// QueueMeasures say what one leaf went without, and what it paid.
+// QueueMeasures say what one leaf went without, what it paid, and where it ended.
 type QueueMeasures struct {
 	UnmetGuarantee   float64 `json:"unmet_guarantee"`
 	ContainersKilled int     `json:"containers_killed"`
+	// HeldAtEnd is in MB.
+	HeldAtEnd int64 `json:"held_at_end"`
 }
 
 // Spread summarizes times, in seconds.
@@ -134,7 +136,7 @@ func (t tally) plus(other tally) tally {
 	t.unfinished += other.unfinished
 	for path, b := range other.queues {
 		a := t.queues[path]
-		t.queues[path] = QueueMeasures{a.UnmetGuarantee + b.UnmetGuarantee, a.ContainersKilled + b.ContainersKilled}
+		t.queues[path] = QueueMeasures{a.UnmetGuarantee + b.UnmetGuarantee, a.ContainersKilled + b.ContainersKilled, a.HeldAtEnd + b.HeldAtEnd}
 	}
 	for i, b := range other.timeline {
 		a := t.timeline[i]

@@ -10,7 +10,7 @@ import (
 )
 
 func TestEqualSeedsGiveEqualResults(t *testing.T) {
-	for _, text := range []string{readSample(t, "site.yaml"), smallSkewed + "duration: 10m"} {
+	for _, text := range []string{readSample(t, "site.yaml"), "based_on: skewed-small\nduration: 10m"} {
 		scenario := mustParse(t, text)
 		first := compare(t, scenario, 1, 1, Policies()...).Measures
 		if first[Federated].Notices == 0 {
@@ -45,8 +45,8 @@ func TestMeasuresOfARunWorkedByHand(t *testing.T) {
 	if diff := cmp.Diff(want, got[None]); diff != "" {
 		t.Error(diff)
 	}
-	// Stock's round at second 51 sends notices, and the one at second 66 kills.
-	if m := got[Stock]; m.ContainersKilled != 4 || m.WorkLost != 4*66*gb || m.UnmetGuarantee != 4*16*gb || m.Queues["root.a"].ContainersKilled != 4 {
+	// Stock's round at second 51 sends notices, and the one at second 66 kills. The nodes confirm that by second 68.
+	if m := got[Stock]; m.ContainersKilled != 4 || m.WorkLost != 4*66*gb || m.UnmetGuarantee != 4*17*gb || m.Queues["root.a"].ContainersKilled != 4 {
 		t.Errorf("stock: %+v", m)
 	}
 }

@@ -22,7 +22,7 @@ const (
 type drawing struct {
 	*workload
 	random *rand.Rand
-	tasks  int
+	tasks  float64
 }
 
 func (s *Scenario) draw(seed uint64) (*workload, error) {
@@ -51,17 +51,16 @@ func (s *Scenario) draw(seed uint64) (*workload, error) {
 		}
 	}
 	if s.Start == "fair" {
-		return w, w.startFair()
+		return w, d.startFair()
 	}
 	return w, nil
 }
 
-// count refuses a workload that would not fit in memory, before it is made.
-func (d *drawing) count(tasks float64) error {
-	if float64(d.tasks)+tasks > maxTasks {
+// expect refuses a workload that would not fit in memory, before it is made.
+func (d *drawing) expect(tasks float64) error {
+	if d.tasks += tasks; d.tasks > maxTasks {
 		return fmt.Errorf("past the limit of %d tasks in a run", maxTasks)
 	}
-	d.tasks += int(tasks)
 	return nil
 }
 
@@ -79,26 +78,31 @@ func (d *drawing) around(mean time.Duration, spread float64) time.Duration {
 }
 
 func (d *drawing) listed(row jobRow, home int) error {
-	if row.Every == 0 {
-		return d.addListed(row, home, job{at: row.At.value(), until: row.Until.value()})
+	last, jobs, tasks := min(cmp.Or(row.Until.value(), d.end()), d.end()), 1.0, 0.0
+	if row.Every > 0 {
+		jobs = max(float64(last-row.At.value())/float64(row.Every), 1)
 	}
-	last := min(cmp.Or(row.Until.value(), d.end()), d.end())
+	for _, kind := range row.Tasks {
+		tasks += float64(kind.Count)
+	}
+	if err := d.expect(jobs * tasks); err != nil {
+		return err
+	}
+	if row.Every == 0 {
+		d.addListed(row, home, job{at: row.At.value(), until: row.Until.value()})
+		return nil
+	}
 	for at := row.At.value() + d.pause(float64(row.Every)); at < last; at += d.pause(float64(row.Every)) {
-		if err := d.addListed(row, home, job{at: at}); err != nil {
-			return err
-		}
+		d.addListed(row, home, job{at: at})
 	}
 	return nil
 }
 
-func (d *drawing) addListed(row jobRow, home int, j job) error {
+func (d *drawing) addListed(row jobRow, home int, j job) {
 	application := row.apply(sim.Job{
 		Queue: row.Queue, User: row.User, Priority: row.Priority, Master: row.Master.resources(), Repeat: row.Repeat, Started: row.Running,
 	})
 	for priority, kind := range row.Tasks {
-		if err := d.count(float64(kind.Count)); err != nil {
-			return err
-		}
 		group := sim.Group{Name: fmt.Sprint(priority), Priority: priority, Partition: kind.Partition, Size: kind.Size.resources(), Strict: kind.Strict}
 		application.Groups = append(application.Groups, group)
 		var places []node
@@ -121,7 +125,6 @@ func (d *drawing) addListed(row jobRow, home int, j job) error {
 	}
 	j.parts = []part{{home, application}}
 	d.jobs = append(d.jobs, j)
-	return nil
 }
 
 func (b behaviour) apply(j sim.Job) sim.Job {
@@ -141,6 +144,7 @@ func (b behaviour) apply(j sim.Job) sim.Job {
 // A burst asks for between these multiples of its leaf's guarantee, and its tasks are within taskSpread of the mean.
 const (
 	smallestBurst, largestBurst = 1.0, 3.0
+	meanBurst                   = (smallestBurst + largestBurst) / 2
 	taskSpread                  = 0.5
 	heaviestWeight              = 10
 )
@@ -157,20 +161,29 @@ func (d *drawing) bursts(b *burstsSection) error {
 	if err != nil {
 		return err
 	}
-	meanPause := (smallestBurst + largestBurst) / 2 * float64(b.MeanTask) / b.Load
+	meanPause := meanBurst * float64(b.MeanTask) / b.Load
+	var sources []burstSource
 	for _, share := range shares {
 		if share.Partition != "" || share.Guaranteed.Memory == 0 {
 			continue
 		}
-		source := burstSource{b, share, b.Sizes[d.random.IntN(len(b.Sizes))].resources(), d.random.Perm(len(d.subClusters))}
-		if b.Constant {
-			err = d.addBurst(source, 0, b.Load)
+		source := burstSource{b, share, b.Sizes[d.random.IntN(len(b.Sizes))].resources(), d.random.Perm(len(d.subClusters))[:len(b.Homes)]}
+		expected := source.tasks(b.Load)
+		if !b.Constant {
+			expected = source.tasks(meanBurst) * max(float64(d.end())/meanPause, 1)
 		}
-		for at := d.pause(meanPause); !b.Constant && err == nil && at < d.end(); at += d.pause(meanPause) {
-			err = d.addBurst(source, at, smallestBurst+(largestBurst-smallestBurst)*d.random.Float64())
-		}
-		if err != nil {
+		if err := d.expect(expected); err != nil {
 			return err
+		}
+		sources = append(sources, source)
+	}
+	for _, source := range sources {
+		if b.Constant {
+			d.addBurst(source, 0, b.Load)
+			continue
+		}
+		for at := d.pause(meanPause); at < d.end(); at += d.pause(meanPause) {
+			d.addBurst(source, at, smallestBurst+(largestBurst-smallestBurst)*d.random.Float64())
 		}
 	}
 	return nil
@@ -183,11 +196,13 @@ type burstSource struct {
 	homes []int
 }
 
-func (d *drawing) addBurst(source burstSource, at time.Duration, guarantees float64) error {
-	tasks := max(math.Round(guarantees*float64(source.share.Guaranteed.Memory)/float64(source.size.Memory)), 1)
-	if err := d.count(tasks); err != nil {
-		return err
-	}
+// tasks returns how many make up a multiple of the leaf's guarantee.
+func (s burstSource) tasks(guarantees float64) float64 {
+	return max(math.Round(guarantees*float64(s.share.Guaranteed.Memory)/float64(s.size.Memory)), 1)
+}
+
+func (d *drawing) addBurst(source burstSource, at time.Duration, guarantees float64) {
+	tasks := source.tasks(guarantees)
 	total := 0.0
 	for _, share := range source.Homes {
 		total += share
@@ -209,5 +224,4 @@ func (d *drawing) addBurst(source burstSource, at time.Duration, guarantees floa
 		j.parts = append(j.parts, part{source.homes[i], application})
 	}
 	d.jobs = append(d.jobs, j)
-	return nil
 }

@@ -3,8 +3,10 @@ package simulate
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"fedq/globalqueue"
+	"fedq/subcluster/sim"
 )
 
 type cellName struct {
@@ -13,8 +15,8 @@ type cellName struct {
 }
 
 // startFair has the jobs of time 0 hold their fair shares from the start, in whole containers. Of all fair states
-// it takes the one nearest to what each RM would have reached alone.
-func (w *workload) startFair() error {
+// it takes the one nearest to what each RM would have reached alone. Each task is at a random point of its run.
+func (w *drawing) startFair() error {
 	var parts []*part
 	for i := range w.jobs {
 		if j := &w.jobs[i]; j.at == 0 {
@@ -40,6 +42,12 @@ func (w *workload) startFair() error {
 		name, size := w.cellOf(p), p.Groups[0].Size
 		p.Started = min(int(held[name].Sub(p.Master).Memory/size.Memory), p.firstWave())
 		held[name] = held[name].Sub(p.Master).Sub(size.Times(int64(p.Started)))
+		p.Tasks = slices.Clone(p.Tasks)
+		for i := range p.Tasks {
+			if task := &p.Tasks[i]; task.Duration < sim.Forever {
+				task.Elapsed = time.Duration(w.random.Int64N(int64(task.Duration)))
+			}
+		}
 	}
 	// Large containers choose nodes first, since small ones fit in what they leave.
 	slices.SortStableFunc(w.jobs, func(a, b job) int {

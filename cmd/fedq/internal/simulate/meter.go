@@ -146,6 +146,11 @@ func (m *meter) finish() tally {
 	for _, since := range m.shortSince {
 		m.recoveries = append(m.recoveries, m.end()-since)
 	}
+	for name, usage := range m.usage {
+		queue := m.queues[name.Queue]
+		queue.HeldAtEnd += usage.Held.Memory
+		m.queues[name.Queue] = queue
+	}
 	for _, loss := range m.losses {
 		if m.warmUp == 0 || loss.At > m.warmUp {
 			queue := m.queues[loss.Queue]

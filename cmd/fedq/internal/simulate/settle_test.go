@@ -1,0 +1,86 @@
+package simulate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+func TestNothingIsKilledOnSteady(t *testing.T) {
+	scenario := mustLoad(t, "steady")
+	scenario.Duration = duration(time.Duration(scale(5, 30)) * time.Minute)
+	if m := compare(t, scenario, 1, scale(1, 10), Federated).Measures[Federated]; m.ContainersKilled > 0 || m.Utilization < 0.9 {
+		t.Errorf("%d containers were killed, at a utilization of %.3f", m.ContainersKilled, m.Utilization)
+	}
+}
+
+// A random federation settles under constant demand. Then one queue starts to ask, and what follows is measured.
+func TestKillsStopSoonAfterOneChangeAndTakeLittleMoreThanIsNeeded(t *testing.T) {
+	const change = 5 * time.Minute
+	worst, withKills := time.Duration(0), 0
+	for seed := range uint64(scale(24, 400)) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s, largestGB := oneChange(rand.New(rand.NewPCG(seed, 1)), change)
+			l := startText(t, s.text(), seed, Federated).to(change)
+			before := len(l.meter.losses)
+			if l.lastKill() > change-2*time.Minute {
+				t.Fatalf("it had not settled before the change: %+v\n%s", l.meter.losses, s.text())
+			}
+			// What is needed is what each queue comes to hold, in each sub-cluster, beyond what it held there before.
+			start := l.cells()
+			needed, links := 0, map[string]bool{}
+			for cell, gb := range l.to(change + settled).cells() {
+				if gb > start[cell] {
+					needed, links[string(cell.Queue)] = needed+gb-start[cell], true
+				}
+			}
+			losses := l.meter.losses[before:]
+			if len(losses) == 0 {
+				return
+			}
+			withKills++
+			worst = max(worst, (l.lastKill()-change)/time.Duration(len(links)))
+			if l.lastKill()-change > time.Duration(len(links))*3*grace {
+				t.Errorf("the last kill came %v after the change, with %d queues gaining\n%s", l.lastKill()-change, len(links), s.text())
+			}
+			if taken := killedGB(losses); float64(taken) > 1.1*float64(needed)+float64(largestGB) {
+				t.Errorf("%d GB were taken for %d\n%s", taken, needed, s.text())
+			}
+		})
+	}
+	if t.Logf("%d changes caused kills; the slowest link took %v", withKills, worst); withKills < scale(12, 200) {
+		t.Errorf("only %d changes caused kills", withKills)
+	}
+}
+
+// oneChange returns a full federation in which queue a is idle until at.
+func oneChange(random *rand.Rand, at time.Duration) (s setup, largestGB int) {
+	ids := []string{"east", "west", "north"}[:1+random.IntN(3)]
+	s = setup{settings: "total_preemption_per_round: 1", clusters: clusters(8, 16, ids...), more: "start: fair"}
+	var weights []string
+	for queue := range 3 + random.IntN(4) {
+		weights = append(weights, fmt.Sprintf("%dw", 1+random.IntN(5)))
+		sizeGB, fields := 1<<random.IntN(4), ""
+		if queue == 0 {
+			fields = "at: " + at.String()
+		}
+		largestGB = max(largestGB, sizeGB)
+		for _, home := range random.Perm(len(ids))[:1+random.IntN(len(ids))] {
+			s.jobs = append(s.jobs, wants(string(rune('a'+queue)), ids[home], 1+(32+random.IntN(128))/sizeGB, sizeGB, fields))
+		}
+	}
+	s.queues = shares(weights...)
+	return s, largestGB
+}
+
+// cells returns the GB that each queue holds in each sub-cluster.
+func (l loop) cells() map[cellName]int {
+	held := map[cellName]int{}
+	for _, member := range l.members {
+		for _, holding := range member.rm.Holdings() {
+			held[cellName{member.id, holding.QueueInPartition}] = int(holding.Held.Memory / 1024)
+		}
+	}
+	return held
+}
