@@ -24,7 +24,7 @@ import (
 const markup = `<img src=x onerror="marked=1">&amp;#?`
 
 const config = `
-settings: {max_wait_before_kill: 1s, wait_for_turnover: 0s, total_preemption_per_round: 1}
+settings: {max_wait_before_kill: 1s, total_preemption_per_round: 1}
 queues:
   - {path: 'root.` + markup + `', capacity: 10}
   - {path: root.adhoc, capacity: 15}

@@ -55,7 +55,7 @@ func TestWeek(t *testing.T) {
 	d := startDemo(t)
 	d.waitToSay(t, `root.etl is starved: it is guaranteed 240 GiB, waits for 240 GiB in east, and holds 0 GiB`)
 	d.waitToSay(t, `root.etl has its global guarantee back: it holds 240 GiB of 240 GiB. That took 30 containers`)
-	container := d.waitToSay(t, `(?s)fedq why (\S+).*Ctrl-C`)[1]
+	container := d.waitToSay(t, `(?s)fedq why (container_\S+).*Ctrl-C`)[1]
 
 	t.Run("printed commands", func(t *testing.T) { runPrintedCommands(t, d) })
 	for _, script := range []string{"ask", "change", "operate"} {

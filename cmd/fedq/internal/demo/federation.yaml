@@ -1,7 +1,6 @@
 settings:
   # Shorter than the defaults, so that there is something to see within seconds.
   max_wait_before_kill: 4s
-  wait_for_turnover: 4s
   total_preemption_per_round: 0.2
 queues:
   - {path: root.adhoc, capacity: 10%}

@@ -79,10 +79,12 @@ type workload struct {
 // newWorkload returns ResourceManagers in which the opening scene is set.
 func newWorkload(queues []globalqueue.Queue) (*workload, error) {
 	w := &workload{rms: map[globalqueue.SubClusterID]*sim.Paced{}, tenants: newTenants(), random: rand.New(rand.NewPCG(1, 1))}
-	for _, id := range subClusters {
+	for i, id := range subClusters {
 		rm, err := sim.New(sim.Config{
-			Nodes:  sim.Nodes(string(id), 8, globalqueue.Resources{Memory: 40 * gibibyte, VCores: 20}),
-			Queues: slices.Clone(queues), Heartbeat: readInterval,
+			// As in YARN, ids differ between sub-clusters by when the ResourceManager started.
+			Cluster: time.Now().Add(-time.Duration(i) * time.Hour).UnixMilli(),
+			Nodes:   sim.Nodes(string(id), 8, globalqueue.Resources{Memory: 40 * gibibyte, VCores: 20}),
+			Queues:  slices.Clone(queues), Heartbeat: readInterval,
 		})
 		if err != nil {
 			return nil, err
