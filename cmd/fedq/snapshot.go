@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io"
 	"slices"
 	"strings"
 
@@ -25,13 +25,13 @@ func newSnapshotCommand() *cobra.Command {
 		Args: cobra.ArbitraryArgs,
 	}
 	from := cmd.Flags().StringArray("from", nil, "a sub-cluster to read, as `ID=FILE_OR_URL`; separate an HA pair's URLs by a comma")
-	configFile := cmd.Flags().String("config", "", "`file` of the settings and queues to put in the snapshot")
+	configPath := cmd.Flags().String("config", "", "`file` of the settings and queues to put in the snapshot")
 	syntax, rm, connect := addSyntaxFlag(cmd), addRMAccessFlags(cmd), addConnectFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, further []string) error {
 		if len(*from) == 0 && len(further) > 0 {
 			return errors.New("a sub-cluster to read is given as --from ID=FILE_OR_URL")
 		}
-		config, err := readOptionalConfig(*configFile)
+		config, err := readOptionalConfig(cmd.InOrStdin(), *configPath)
 		if err != nil {
 			return err
 		}
@@ -58,19 +58,16 @@ func newSnapshotCommand() *cobra.Command {
 	return cmd
 }
 
-func readOptionalConfig(path string) (*globalqueue.Config, error) {
+func readOptionalConfig(stdin io.Reader, path string) (*globalqueue.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	content, err := os.ReadFile(path)
+	file, err := readConfigFile(stdin, path)
 	if err != nil {
 		return nil, err
 	}
-	config, err := format.ParseConfig(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &config, nil
+	config, err := format.ParseConfig(file.data)
+	return &config, err
 }
 
 // moveCellsOffParents deals with a sub-cluster's leaf that the tree has as a parent. A snapshot file cannot put

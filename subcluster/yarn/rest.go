@@ -70,7 +70,6 @@ func NewRESTDriver(options RESTOptions) (*RESTDriver, error) {
 		}
 	}
 	driver := &RESTDriver{session: session, interval: cmp.Or(max(options.Interval, 0), time.Second)}
-	driver.orders.Settings = globalqueue.DefaultSettings()
 	for _, address := range options.Addresses {
 		member, err := restapi.NewClient(address, session)
 		if err != nil {

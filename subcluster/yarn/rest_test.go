@@ -40,7 +40,7 @@ func newCannedRM(t *testing.T, start func(http.Handler) *httptest.Server) *canne
 		handler(w, r)
 	}))
 	t.Cleanup(rm.Close)
-	rm.activeSince(time.Now().Add(-time.Hour), 8)
+	rm.activeFor(time.Hour, time.Unix(1000, 0), 8)
 	return rm
 }
 
@@ -54,8 +54,12 @@ func (rm *cannedRM) answer(name string, reply bean) {
 	rm.handle(name, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, plainJSON(reply)) })
 }
 
-func (rm *cannedRM) activeSince(start time.Time, gb int64) {
-	rm.answer("info", bean{"clusterInfo": bean{"haState": "ACTIVE", "startedOn": start.UnixMilli(), "rmStateStoreName": "ZKRMStateStore"}})
+// activeFor makes the RM active since start, at a time of its own that stands still.
+func (rm *cannedRM) activeFor(age time.Duration, start time.Time, gb int64) {
+	rm.handle("info", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Date", start.Add(age).UTC().Format(http.TimeFormat))
+		fmt.Fprint(w, plainJSON(bean{"clusterInfo": bean{"haState": "ACTIVE", "startedOn": start.UnixMilli(), "rmStateStoreName": "ZKRMStateStore"}}))
+	})
 	rm.answer("scheduler", clusterBean(gb, leafBean("a", gb, gb, 0, 0)))
 }
 
@@ -109,29 +113,25 @@ func TestTheDriverFollowsAFailover(t *testing.T) {
 		t.Fatalf("with one down and one on standby: %v", err)
 	}
 
-	second.activeSince(time.Now().Add(time.Minute), 8)
+	start := time.Unix(9000, 0)
+	second.activeFor(time.Second, start, 8)
 	expectReadError(t, driver, subcluster.ErrRecovering)
-	start := time.Now().Add(-20 * time.Second)
-	second.activeSince(start, 4)
+	second.activeFor(20*time.Second, start, 4)
 	expectReadError(t, driver, subcluster.ErrRecovering)
-	second.activeSince(start, 8)
+	second.activeFor(20*time.Second, start, 8)
 	expectSize(t, driver, 8)
 
 	// Nodes that go later, or that never come back, are a real loss.
-	second.activeSince(start, 6)
+	second.activeFor(20*time.Second, start, 6)
 	expectSize(t, driver, 6)
-	second.activeSince(time.Now().Add(-2*rejoinTime), 2)
+	second.activeFor(rejoinTime, start.Add(time.Hour), 2)
 	expectSize(t, driver, 2)
 }
 
-func TestAnRMIsAgedByItsOwnClock(t *testing.T) {
+func TestAWrongClockIsNoRecovery(t *testing.T) {
 	rm := newCannedRM(t, httptest.NewServer)
-	start := time.Now().Add(-24 * time.Hour)
-	rm.handle("info", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Date", start.UTC().Format(http.TimeFormat))
-		fmt.Fprint(w, plainJSON(bean{"clusterInfo": bean{"startedOn": start.UnixMilli(), "rmStateStoreName": "ZKRMStateStore"}}))
-	})
-	expectReadError(t, restDriverFor(t, RESTOptions{}, rm.URL), subcluster.ErrRecovering)
+	rm.activeFor(-time.Hour, time.Now(), 8)
+	expectSize(t, restDriverFor(t, RESTOptions{}, rm.URL), 8)
 }
 
 func TestARedirectIsNeverFollowed(t *testing.T) {
@@ -168,7 +168,7 @@ func TestABadAnswerIsNamedAndPasses(t *testing.T) {
 		if _, err := driver.Read(t.Context()); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), rm.URL) {
 			t.Errorf("got %v, want %q and the RM's address", err, want)
 		}
-		rm.activeSince(time.Now().Add(-time.Hour), 8)
+		rm.activeFor(time.Hour, time.Unix(1000, 0), 8)
 		expectSize(t, driver, 8)
 	}
 }

@@ -34,8 +34,9 @@ func TestEveryShapeOfAList(t *testing.T) {
 		`{"list":{"item":{"size":1},"item":{"size":2}}}`:                           {1, 2},
 		`{"other":[[1,{"size":5}],{"list":{}}],"list":{"item":{"size":3,"x":[]}}}`: {3},
 		`{"list":{"item":[]}}`:                                                     nil,
-		`{"list":null}`:                                                            nil,
-		`{"list":""}`:                                                              nil,
+		`{"name":"\ud800","list":{"item":{"size":4}}}`:                             {4},
+		`{"list":null}`: nil,
+		`{"list":""}`:   nil,
 		`<?xml version="1.0"?><!-- c --><list><item a="b"><size> 1 </size><x><size>5</size></x></item><item><size>2</size></item></list>`: {1, 2},
 		`<list/>`: nil,
 	} {

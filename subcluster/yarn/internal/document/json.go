@@ -14,8 +14,9 @@ type jsonSyntax struct {
 }
 
 func newJSON(input io.Reader, meter *meter) *jsonSyntax {
-	// Hadoop 2 repeats names within one object.
-	return &jsonSyntax{jsontext.NewDecoder(input, jsontext.AllowDuplicateNames(true)), meter}
+	// Hadoop 2 repeats names within one object, and a Java string, such as an application's name, may hold half a
+	// surrogate pair.
+	return &jsonSyntax{jsontext.NewDecoder(input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), meter}
 }
 
 func (s *jsonSyntax) next() (jsontext.Token, error) {

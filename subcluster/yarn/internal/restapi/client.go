@@ -85,7 +85,8 @@ func (c *Client) Info(ctx context.Context) (Info, error) {
 	if err != nil {
 		now = time.Now()
 	}
-	info.Age = now.Sub(info.Started)
+	// A start far in the future shows a wrong clock, which must not pass for an endless recovery.
+	info.Age = now.Sub(info.Started).Abs()
 	return info, nil
 }
 
