@@ -117,10 +117,10 @@ func parseRelative(s string) (portion, error) {
 		return portion{}, err
 	case value > limit && kind == weight:
 		return portion{}, errAmountTooLarge
-	case value > limit:
+	case value > limit+1e-9: // A computed 100 may be off in its last digit.
 		return portion{}, errors.New("a percentage cannot be over 100")
 	}
-	return portion{kind, value}, nil
+	return portion{kind, min(value, limit)}, nil
 }
 
 // smallestNumber keeps quotients of shares finite.

@@ -1,0 +1,139 @@
+package calculator
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	gq "fedq/globalqueue"
+	"fedq/globalqueue/format"
+	"fedq/test/internal/cluster"
+)
+
+var speed = flag.Bool("speed", false, "measure the calculator beside Hadoop's and print the table")
+
+// median runs something a few times to warm up, and then returns the middle of some more of its times.
+func median(warmUps, runs int, run func() time.Duration) time.Duration {
+	times := make([]time.Duration, warmUps+runs)
+	for i := range times {
+		times[i] = run()
+	}
+	return slices.Sorted(slices.Values(times[warmUps:]))[runs/2]
+}
+
+type cost struct {
+	time      time.Duration
+	allocated float64 // in MB
+}
+
+func parsed(t testing.TB, name string) gq.Snapshot {
+	s, err := format.ParseSnapshot(snapshotFile(t, name))
+	must(t, err)
+	return s
+}
+
+// calculateCost times batches of calls, so that each pays its share of garbage collection.
+func calculateCost(t *testing.T, name string, rules gq.Rules) cost {
+	const warmUps, runs, batch = 1, 9, 5
+	s := parsed(t, name)
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	took := median(warmUps, runs, func() time.Duration {
+		start := time.Now()
+		for range batch {
+			_, err := gq.Calculate(s, rules)
+			must(t, err)
+		}
+		return time.Since(start) / batch
+	})
+	runtime.ReadMemStats(&after)
+	return cost{took, float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / ((warmUps + runs) * batch)}
+}
+
+func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duration {
+	s := parsed(t, name)
+	var local [][]*localQueue
+	for _, subCluster := range s.SubClusters {
+		local = append(local, localTree(t, s.Config, subCluster))
+	}
+	return median(5, 7, func() (sum time.Duration) {
+		for _, tree := range local {
+			sum += hadoop.calculate(s.Settings, tree)
+		}
+		return sum
+	})
+}
+
+// processCost runs fedq plan from a file to JSON. Its memory is the peak resident size.
+func processCost(t *testing.T, name string, runs int) (c cost) {
+	fedq, path := cluster.Binary(t), filepath.Join(t.TempDir(), "snapshot.json")
+	must(t, os.WriteFile(path, snapshotFile(t, name), 0o600))
+	c.time = median(1, runs, func() time.Duration {
+		cmd, start := exec.Command(fedq, "plan", path, "-o", "json"), time.Now()
+		must(t, cmd.Run())
+		c.allocated = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+		return time.Since(start)
+	})
+	return c
+}
+
+func TestSpeed(t *testing.T) {
+	if !*speed {
+		t.Skip("skipping: give -speed to measure")
+	}
+	// A child's peak size starts from its parent's, so these go first.
+	process, largeProcess := processCost(t, "usual", 15), processCost(t, "large", 3)
+	hadoop := startHadoop(t)
+	hadoopSingle, hadoopUsual := hadoopTime(t, hadoop, "single"), hadoopTime(t, hadoop, "usual")
+	single, usual := calculateCost(t, "single", gq.Stock), calculateCost(t, "usual", gq.Federated)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	row := func(work string, c cost, ratio string, args ...any) {
+		fmt.Fprintf(table, "%s\t%.1f ms\t%.0f MB\t%s\n", work, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
+	}
+	over := func(a, b time.Duration) float64 { return float64(a) / float64(b) }
+	fmt.Fprintln(table, "WORK\tTIME\tMEMORY\tRATIO (TARGET)")
+	row("single, stock rules", single, "%.0f times faster than Hadoop's %v (200)", over(hadoopSingle, single.time), hadoopSingle.Round(time.Millisecond))
+	row("usual", usual, "%.0f times faster than Hadoop's %v (20)", over(hadoopUsual, usual.time), hadoopUsual.Round(time.Millisecond))
+	for _, name := range []string{"pinned", "flat", "usual --dominant"} {
+		c := calculateCost(t, name, gq.Federated)
+		row(name, c, "%.1f times usual (4)", over(c.time, usual.time))
+	}
+	large := calculateCost(t, "large", gq.Federated)
+	row("large", large, "%.1f times usual (20), and %.1f times its memory (12)", over(large.time, usual.time), large.allocated/usual.allocated)
+	row("fedq plan, usual", process, "%.1f times faster than Hadoop (5)", over(hadoopUsual, process.time))
+	row("fedq plan, large", largeProcess, "(under 500 MB)")
+	must(t, table.Flush())
+}
+
+// BenchmarkCalculate is for profiles. It also reports processor time, which a busy machine disturbs less.
+func BenchmarkCalculate(b *testing.B) {
+	processorTime := func() time.Duration {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	for _, name := range []string{"single", "usual", "pinned", "flat", "usual --dominant", "large"} {
+		b.Run(name, func(b *testing.B) {
+			s, rules := parsed(b, name), gq.Federated
+			if name == "single" {
+				rules = gq.Stock
+			}
+			b.ReportAllocs()
+			start := processorTime()
+			for b.Loop() {
+				_, err := gq.Calculate(s, rules)
+				must(b, err)
+			}
+			b.ReportMetric((processorTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+		})
+	}
+}
