@@ -234,38 +234,3 @@ func (f *federatedRules) retire(full *region) {
 	}
 	f.offers.RollUp(full.branches)
 }
-
-// ideals rounds the totals down and places them where they take least from running work, and then nearest the
-// previous plan. It returns an amount for each stake.
-func (f *federatedRules) ideals(hasPrevious bool) []int64 {
-	totals := make([]int64, len(f.floor), len(f.floor)+1)
-	for leaf, node := range f.offers.Leaves {
-		totals[leaf] = int64(f.offers.Nodes[node].Offer - f.floor[leaf] + min(4*f.tolerance(), 1e-3))
-	}
-	// Each leaf tries first the sites that filled last, so that what rounding leaves idle is not missed in them.
-	order := make([]int32, len(f.stakes))
-	for i, s := range f.stakes {
-		at := i
-		for ; at > 0 && f.stakes[order[at-1]].leaf == s.leaf && f.retired[f.stakes[order[at-1]].site] > f.retired[s.site]; at-- {
-			order[at] = order[at-1]
-		}
-		order[at] = int32(i)
-	}
-	arcs := make([]flow.Arc, len(order), len(order)+len(f.room))
-	marks := [][]int64{make([]int64, len(arcs))}
-	if hasPrevious {
-		marks = append(marks, make([]int64, len(arcs)))
-	}
-	for a, i := range order {
-		s := &f.stakes[i]
-		arcs[a], marks[0][a] = flow.Arc{Site: s.site, Leaf: s.leaf, High: s.demand - s.floor}, s.used-s.floor
-		if hasPrevious {
-			marks[1][a] = s.previous - s.floor
-		}
-	}
-	ideals := marks[0]
-	for a, arc := range flow.Place(arcs, totals, f.room, marks...) {
-		ideals[order[a]] = f.stakes[order[a]].floor + arc.Flow
-	}
-	return ideals
-}

@@ -3,8 +3,6 @@ package globalqueue
 import (
 	"math"
 	"slices"
-
-	"fedq/globalqueue/internal/dominant"
 )
 
 func (l *ledger[V]) findIdeals() {
@@ -100,34 +98,4 @@ func (l *ledger[V]) shareOneShape(shape []float64, unit int) []int64 {
 	rules := newFederatedRules(stakes, len(l.leaves), capacity)
 	divideCapacity(l.spanner().Span(l.leafQueues()), inUnits(l.guarantee, l.unguaranteed), inUnits(l.maximum, 0), rules)
 	return rules.ideals(hasPrevious)
-}
-
-// shareMixedShapes returns the ideals by entry and resource. The search starts from the previous plan, and where
-// that has nothing to say from the usage.
-func (l *ledger[V]) shareMixedShapes() []float64 {
-	resources := len(l.counted)
-	problem := dominant.Problem{
-		Size: l.size, Guarantee: l.guarantee, Maximum: l.maximum, Unguaranteed: l.unguaranteed,
-		Parent: l.tree.parent, Spanner: l.spanner(), BySite: l.bySite,
-		Cells: make([]dominant.Cell, len(l.entries)), Paths: make([]dominant.Path, 0, len(l.entries)*resources),
-	}
-	for s := range l.sites {
-		for r := range resources {
-			problem.Room = append(problem.Room, float64(l.sites[s].room[r]))
-		}
-	}
-	for i := range l.entries {
-		e := &l.entries[i]
-		start := e.used
-		if e.before != nil {
-			start = toVector[V](&e.before.Ideal, l.counted)
-		}
-		problem.Cells[i] = dominant.Cell{Queue: l.leaves[e.leaf].queue, Site: e.site}
-		for r := range resources {
-			problem.Paths = append(problem.Paths, dominant.Path{
-				Floor: float64(e.floor[r]), Used: float64(e.used[r]), Demand: float64(e.demand[r]), Start: float64(start[r]),
-			})
-		}
-	}
-	return dominant.Share(&problem)
 }

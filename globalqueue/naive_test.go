@@ -199,8 +199,8 @@ func (q *naiveQueue) pass(amount float64) {
 }
 
 // canImprove reports whether one unit can be moved, among a leaf's cells and into idle room, so that less is taken
-// from running work or, at no cost in that, the placement comes nearer the previous plan. It looks for a negative
-// cycle by Floyd and Warshall's method.
+// from running work or, at no cost in that, the placement comes nearer the previous plan. Idle room counts if it is
+// more than rounding leaves. It looks for a negative cycle by Floyd and Warshall's method.
 func canImprove(s gq.Snapshot, plan *gq.Plan) bool {
 	const runningWork, unreachable = 1000, 1e9
 	targets, previous := targetsByCell(plan), map[cellKey]gq.Target{}
@@ -234,7 +234,7 @@ func canImprove(s gq.Snapshot, plan *gq.Plan) bool {
 				cost[site][leaf] = worth(ideal)
 			}
 		}
-		if cost[idle][site] = 0; room > 0 {
+		if cost[idle][site] = 0; room > int64(len(s.Queues)) {
 			cost[site][idle] = 0
 		}
 	}

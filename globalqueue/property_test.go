@@ -111,7 +111,7 @@ func TestTotalsMatchTheNaiveTwin(t *testing.T) {
 
 func TestPlacementTakesLeastAndThenStaysNearest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawPrevious(t, drawSnapshot(t, 1, megabyte))
+		s := drawPrevious(t, drawSnapshot(t, 100, megabyte))
 		if plan := calculate(t, s); canImprove(s, plan) {
 			t.Fatalf("a better placement exists than %q", describe(plan))
 		}

@@ -107,22 +107,24 @@ func TestStockRulesMatchHadoop(t *testing.T) {
 		must(t, err)
 		tree := localTree(t, s.Config, s.SubClusters[0])
 		hadoop.calculate(s.Settings, tree)
+		find := func(path gq.QueuePath) *localQueue {
+			return tree[slices.IndexFunc(tree, func(q *localQueue) bool { return q.path == path })]
+		}
 		excess := 0.0
-		for _, q := range tree {
-			if q.children == nil {
-				excess += float64(max(q.used-q.ideal, 0))
-			}
+		for _, target := range plan.Targets {
+			q := find(target.Queue)
+			excess += float64(max(q.used-min(q.ideal, target.Ideal.Memory), 0))
 		}
 		outcome, treeWorst := "agree", int64(0)
 		for _, target := range plan.Targets {
-			q := tree[slices.IndexFunc(tree, func(q *localQueue) bool { return q.path == target.Queue })]
+			q := find(target.Queue)
 			idealsDiffer, preemptsDiffer := distance(q.ideal, target.Ideal.Memory), distance(q.preempt, target.Preempt.Memory)
 			switch quirk := quirkAbove(q); {
 			case max(idealsDiffer, preemptsDiffer) <= rounding:
 				treeWorst = max(treeWorst, idealsDiffer, preemptsDiffer)
 			case quirk != "" && !plain:
 				outcome = quirk
-			case idealsDiffer <= rounding && s.Settings.TotalPreemptionPerRound < 1 && (excess > 0.1*clusterSize || outcome != "agree"):
+			case idealsDiffer <= rounding && excess > s.Settings.TotalPreemptionPerRound*clusterSize:
 				outcome = "each set of siblings is scaled to the whole budget"
 			default:
 				t.Errorf("seed %d: %s has ideal %d and preempt %d; Hadoop has %d and %d",

@@ -1,45 +1,70 @@
 package dominant
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
-// The parts of a leaf's level by which a cell may move and still count as settled. The start is judged more
-// leniently, so that a plan which is fed back as usage is left alone.
+// A site counts as settled while a refill moves less than these parts of its room, and of any guarantee that is
+// not met. The start is judged more leniently, so that a plan which is fed back as usage is left alone.
 const (
-	settled        = 0.002
-	settledAtStart = 3 * settled
+	settledSite      = 0.01
+	settledGuarantee = 0.002
+	leniency         = 3
 )
 
-// differs reports whether the refill moves any cell by more than the tolerance.
 func (s *state) differs() bool {
+	moved, short := s.change()
+	if s.unsettled {
+		return moved > settledSite || short > settledGuarantee
+	}
+	return moved > leniency*settledSite || short > leniency*settledGuarantee
+}
+
+// change returns the part of the site that the refill takes from some cells for others, and the most that it
+// raises the level of a leaf that is below its guarantee. Neither counts what rounding may have shifted.
+func (s *state) change() (moved, short float64) {
 	w := &s.scratch
-	for k, c := range w.site.cells {
-		if w.seats[k].position == s.position[c] {
-			continue
-		}
-		q := s.Cells[c].Queue
-		yardstick, paths := row(s.yardstick, q, s.resources), s.pathsOf(c)
-		moved := func(r int) float64 {
-			return math.Abs(paths[r].amountAt(w.seats[k].position)-paths[r].amountAt(s.position[c])) / yardstick[r]
-		}
-		most, rounding := 0.0, 0.0
-		for r := range paths {
-			most = max(most, moved(r))
-		}
-		// Rounding may have shifted a unit in each of the leaf's cells. Only a large site can overlook that many.
-		for r, room := range s.roomOf(w.site.number) {
-			if moved(r) >= most/2 {
-				rounding = max(rounding, max(0.999, min(float64(s.queues[q].cells+1), room/1000))/yardstick[r])
+	for r, room := range s.roomOf(w.site.number) {
+		gained, lost := 0.0, 0.0
+		for k, c := range w.site.cells {
+			if position := w.seats[k].position; position != s.position[c] {
+				path := &w.ramps[k*s.resources+r].Path
+				if more := path.amountAt(position) - path.amountAt(s.position[c]); more > 0 {
+					gained += more
+				} else {
+					lost -= more
+				}
 			}
 		}
-		level := s.queues[q].amount / s.queues[q].share
-		if s.unsettled && most > settled*level+rounding/4 || most > settledAtStart*level+rounding {
-			return true
+		moved = max(moved, (max(gained, lost)-1)/max(room, 1))
+	}
+	for k, c := range w.site.cells {
+		if queue := &s.queues[s.Cells[c].Queue]; queue.amount < queue.weight && w.seats[k].position > s.position[c] {
+			short = max(short, s.rise(c, w.seats[k].position))
 		}
 	}
-	return false
+	return moved, short
+}
+
+// rise returns how much nearer its guarantee a leaf comes when a cell grows to a position.
+func (s *state) rise(c int32, position float64) float64 {
+	q := s.Cells[c].Queue
+	queue, yardstick, paths := &s.queues[q], row(s.yardstick, q, s.resources), s.pathsOf(c)
+	gain := func(r int) float64 {
+		return (paths[r].amountAt(position) - paths[r].amountAt(s.position[c])) / yardstick[r]
+	}
+	most, rounding := 0.0, 0.0
+	for r := range paths {
+		most = max(most, gain(r))
+	}
+	// Rounding may have shifted a unit in each of the leaf's cells. Only a large site can overlook that many.
+	for r, room := range s.roomOf(s.Cells[c].Site) {
+		if gain(r) >= most/2 {
+			rounding = max(rounding, max(0.999, min(float64(queue.cells+1), room/1000))/yardstick[r])
+		}
+	}
+	if s.unsettled {
+		rounding /= 4
+	}
+	return min(most, 1-queue.amount/queue.weight) - rounding
 }
 
 func (s *state) overflows(site *site) bool {

@@ -42,7 +42,7 @@ func (s *state) enforceMaximum(r int, surplusOnly bool) {
 			}
 			// Rounding can put a leaf a hair above its guarantee, and that is no surplus.
 			if surplusOnly && queue.weight > 0 {
-				loose[q] = min(loose[q], held[q]*(1-1/max(s.level(q)-settledAtStart, 1)))
+				loose[q] = min(loose[q], held[q]*(1-1/max(s.level(q)-leniency*settledGuarantee, 1)))
 			}
 		}
 		if excess := min(held[q]-s.Maximum[r][q], loose[q]); excess > 1e-9*held[q] {

@@ -62,16 +62,20 @@ func (s *state) refill(site *site, kind refillKind) bool {
 	if site.tree == nil {
 		return false
 	}
-	s.seat(site, kind)
-	if kind == growOnly || s.raiseToGuarantees() {
-		s.raiseByTree()
-	}
+	s.try(site, kind)
 	changed := s.differs()
 	if changed || kind == growOnly || s.unsettled || s.overflows(site) {
 		s.commit()
 	}
 	s.unsettled = s.unsettled || changed
 	return changed
+}
+
+func (s *state) try(site *site, kind refillKind) {
+	s.seat(site, kind)
+	if kind == growOnly || s.raiseToGuarantees() {
+		s.raiseByTree()
+	}
 }
 
 func (s *state) seat(site *site, kind refillKind) {

@@ -25,6 +25,8 @@ type Problem struct {
 	Cells        []Cell    // by queue
 	Paths        []Path    // by cell and resource
 	BySite       index.Groups
+	// Guess returns a rough answer, as positions. It is asked for where the start is far from fair.
+	Guess func() []float64
 }
 
 // Cell is one leaf in one site.
@@ -65,12 +67,16 @@ const (
 	maxSweeps    = 60
 	maxExchanges = 6
 	// An exchange that saves less than this part of the loss is not worth unsettling the totals.
-	worthwhile = 0.1
+	worthwhile = 0.15
 )
 
 // Share returns the amounts by cell and resource.
 func Share(p *Problem) []float64 {
 	s := newState(p)
+	if s.farFromFair() {
+		s.unsettled = true
+		s.moveTo(p.Guess())
+	}
 	s.settle()
 	for range maxExchanges {
 		positions, saved := newExchange(s).run()
@@ -219,6 +225,19 @@ func (s *state) level(q int32) (level float64) {
 		}
 	}
 	return level
+}
+
+// farFromFair tries a refill of one crowded site. With one site there is nothing to gain from a guess.
+func (s *state) farFromFair() bool {
+	const far = 0.1
+	crowded := slices.IndexFunc(s.sites, func(site site) bool { return site.crowded })
+	if crowded < 0 || len(s.sites) == 1 {
+		return false
+	}
+	s.linearize(1)
+	s.try(&s.sites[crowded], anew)
+	moved, _ := s.change()
+	return moved > far
 }
 
 func (s *state) settle() {

@@ -23,6 +23,7 @@ type Network struct {
 	focus    []int32
 	distance []int32 // in sites, to the nearest that has room
 	reached  []int32 // the sites that have a distance, nearest first
+	blocked  []int32 // the sites that are known to have none
 	leaves   []visit
 	clock    int32
 }
@@ -31,7 +32,8 @@ type Network struct {
 type visit struct{ time, nextArc int32 }
 
 const (
-	outOfFocus = -2
+	outOfFocus = -3
+	cutOff     = -2
 	unreached  = -1
 )
 
@@ -121,104 +123,5 @@ func (n *Network) Resize(leaf int32, total int64) {
 	}
 	for i := 0; i < len(arcs) && total < 0; i++ {
 		total -= n.add(&arcs[i], max(total, arcs[i].Low-arcs[i].Flow))
-	}
-}
-
-// Balance moves overflow to sites with room. If some cannot be moved, it returns the sites from which no room
-// can be reached: a minimum cut. Each round is one wave of push-relabel with exact distances.
-func (n *Network) Balance() (blocked []int32) {
-	for n.overflows() {
-		n.measureDistances()
-		pushed, distance := false, int32(0)
-		for i := len(n.reached) - 1; i >= 0; i-- {
-			if site := n.reached[i]; n.Free[site] < 0 {
-				if n.distance[site] != distance {
-					distance = n.distance[site]
-					n.clock++
-				}
-				n.push(site)
-				pushed = true
-			}
-		}
-		if pushed {
-			continue
-		}
-		for _, site := range n.focus {
-			if n.distance[site] == unreached {
-				blocked = append(blocked, site)
-			}
-		}
-		break
-	}
-	return blocked
-}
-
-func (n *Network) overflows() bool {
-	for _, site := range n.focus {
-		if n.Free[site] < 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (n *Network) measureDistances() {
-	n.clock++
-	n.reached = n.reached[:0]
-	for _, site := range n.focus {
-		if n.distance[site] = unreached; n.Free[site] > 0 {
-			n.distance[site], n.reached = 0, append(n.reached, site)
-		}
-	}
-	for i := 0; i < len(n.reached); i++ {
-		site := n.reached[i]
-		for _, a := range n.bySite.Of(site) {
-			into := &n.Arcs[a]
-			if into.Flow == into.High || n.leaves[into.Leaf].time == n.clock {
-				continue
-			}
-			n.leaves[into.Leaf].time = n.clock
-			arcs := n.ArcsOf(into.Leaf)
-			for k := range arcs {
-				if from := &arcs[k]; n.distance[from.Site] == unreached && from.Flow > from.Low {
-					n.distance[from.Site], n.reached = n.distance[site]+1, append(n.reached, from.Site)
-				}
-			}
-			if len(n.reached) == len(n.focus) {
-				return
-			}
-		}
-	}
-}
-
-// push moves a site's overflow one step nearer to room.
-func (n *Network) push(site int32) {
-	nearer := n.distance[site] - 1
-	for _, a := range n.bySite.Of(site) {
-		from := &n.Arcs[a]
-		if from.Flow == from.Low {
-			continue
-		}
-		v := &n.leaves[from.Leaf]
-		if v.time != n.clock {
-			*v = visit{n.clock, n.first[from.Leaf]}
-		}
-		for ; v.nextArc < n.first[from.Leaf+1]; v.nextArc++ {
-			into := &n.Arcs[v.nextArc]
-			if n.distance[into.Site] != nearer {
-				continue
-			}
-			amount := min(-n.Free[site], from.Flow-from.Low, into.High-into.Flow)
-			if nearer == 0 {
-				amount = min(amount, n.Free[into.Site])
-			}
-			n.add(from, -n.add(into, amount))
-			if n.Free[site] == 0 {
-				return
-			}
-			if from.Flow == from.Low {
-				break
-			}
-		}
 	}
 }

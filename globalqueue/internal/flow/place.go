@@ -1,5 +1,7 @@
 package flow
 
+import "slices"
+
 // Place sets the arcs' flows so that each leaf has its total and no site overflows. Of all such placements it
 // takes those that fall least short of the first list of marks, of those the ones that fall least short of the
 // second, and so on. Each list has a mark for each arc. Totals that cannot be placed are cut.
@@ -25,7 +27,7 @@ func Place(arcs []Arc, totals, room []int64, marks ...[]int64) []Arc {
 	for _, list := range marks {
 		p.approach(list)
 	}
-	if p.overflows() {
+	if slices.Min(p.Free) < 0 {
 		for a := len(arcs) - 1; a >= 0; a-- {
 			p.add(&arcs[a], min(0, max(p.Free[arcs[a].Site], -arcs[a].Flow)))
 		}
@@ -88,23 +90,21 @@ func (p *placer) narrow(a int32) {
 	}
 }
 
-// raisePrices makes everything dearer from which the last search reached no room. It reports whether any price
-// would let flow out of there.
+// raisePrices makes the blocked sites dearer, and with them the leaves that have no way out of them. It reports
+// whether any price would let flow out.
 func (p *placer) raisePrices() (wayOut bool) {
-	for site, distance := range p.distance {
-		if distance == unreached {
-			p.sitePrice[site]++
-		}
+	for _, site := range p.blocked {
+		p.sitePrice[site]++
 	}
-	for leaf, v := range p.leaves {
-		leafBlocked := v.time != p.clock
-		if leafBlocked {
+	for _, leaf := range p.LeavesIn(p.blocked) {
+		trapped := !slices.ContainsFunc(p.ArcsOf(leaf), func(arc Arc) bool { return p.distance[arc.Site] != cutOff && arc.Flow < arc.High })
+		if trapped {
 			p.leafPrice[leaf]++
 		}
 		for a := p.first[leaf]; a < p.first[leaf+1]; a++ {
-			if arc := &p.Arcs[a]; leafBlocked != (p.distance[arc.Site] == unreached) {
+			if arc := &p.Arcs[a]; trapped != (p.distance[arc.Site] == cutOff) {
 				p.narrow(a)
-				wayOut = wayOut || leafBlocked && arc.Flow < p.ranges[a].high || !leafBlocked && arc.Flow > p.ranges[a].low
+				wayOut = wayOut || trapped && arc.Flow < p.ranges[a].high || !trapped && arc.Flow > p.ranges[a].low
 			}
 		}
 	}

@@ -1,0 +1,150 @@
+package flow
+
+// Balance moves overflow to sites with room. If some cannot be moved, it returns sites from which no room can
+// be reached: a minimum cut. Each round is one wave of push-relabel with exact distances.
+func (n *Network) Balance() (blocked []int32) {
+	n.blocked = nil
+	for _, site := range n.focus {
+		n.distance[site] = unreached
+	}
+	for n.measureDistances() {
+		distance := int32(0)
+		for i := len(n.reached) - 1; i >= 0; i-- {
+			if site := n.reached[i]; n.Free[site] < 0 {
+				if n.distance[site] != distance {
+					distance = n.distance[site]
+					n.clock++
+				}
+				n.push(site)
+			}
+		}
+	}
+	return n.blocked
+}
+
+// measureDistances searches outward from the sites with room, until it has met all that overflow. It reports
+// whether it met any. If it cannot meet them all, the sites that it has not met are cut off for good.
+func (n *Network) measureDistances() bool {
+	n.reached = n.reached[:0]
+	overflowing := 0
+	for _, site := range n.focus {
+		if n.distance[site] == cutOff {
+			continue
+		}
+		if n.distance[site] = unreached; n.Free[site] > 0 {
+			n.distance[site], n.reached = 0, append(n.reached, site)
+		} else if n.Free[site] < 0 {
+			overflowing++
+		}
+	}
+	n.clock++
+	left := overflowing
+	for start := 0; left > 0 && start < len(n.reached); {
+		// A step reads the arcs of one side or the other, whichever has fewer sites.
+		frontier := n.reached[start:]
+		if start = len(n.reached); len(frontier) < len(n.focus)-len(n.blocked)-len(n.reached) {
+			left = n.stepOutward(frontier, left)
+		} else {
+			left = n.stepInward(n.distance[frontier[0]], left)
+		}
+	}
+	for i := 0; left > 0 && i < len(n.focus); i++ {
+		if site := n.focus[i]; n.distance[site] == unreached {
+			n.distance[site], n.blocked = cutOff, append(n.blocked, site)
+		}
+	}
+	return left < overflowing
+}
+
+// reach gives a site its distance, and returns 1 if it overflows.
+func (n *Network) reach(site, distance int32) int {
+	n.distance[site], n.reached = distance, append(n.reached, site)
+	if n.Free[site] < 0 {
+		return 1
+	}
+	return 0
+}
+
+func (n *Network) stepOutward(frontier []int32, left int) int {
+	for _, site := range frontier {
+		for _, a := range n.bySite.Of(site) {
+			into := &n.Arcs[a]
+			if into.Flow == into.High || n.leaves[into.Leaf].time == n.clock {
+				continue
+			}
+			n.leaves[into.Leaf].time = n.clock
+			arcs := n.ArcsOf(into.Leaf)
+			for k := range arcs {
+				if from := &arcs[k]; n.distance[from.Site] == unreached && from.Flow > from.Low {
+					left -= n.reach(from.Site, n.distance[site]+1)
+				}
+			}
+			if left == 0 {
+				return 0
+			}
+		}
+	}
+	return left
+}
+
+func (n *Network) stepInward(distance int32, left int) int {
+	// The leaves that have no way to the frontier are marked for this step only.
+	n.clock++
+	for _, site := range n.focus {
+		if n.distance[site] == unreached && n.leadsTo(site, distance) {
+			left -= n.reach(site, distance+1)
+		}
+	}
+	n.clock++
+	return left
+}
+
+// leadsTo reports whether some leaf can move flow from a site to one at a given distance.
+func (n *Network) leadsTo(site, distance int32) bool {
+	for _, a := range n.bySite.Of(site) {
+		from := &n.Arcs[a]
+		if from.Flow == from.Low || n.leaves[from.Leaf].time == n.clock {
+			continue
+		}
+		arcs := n.ArcsOf(from.Leaf)
+		for k := range arcs {
+			if into := &arcs[k]; n.distance[into.Site] == distance && into.Flow < into.High {
+				return true
+			}
+		}
+		n.leaves[from.Leaf].time = n.clock
+	}
+	return false
+}
+
+// push moves a site's overflow one step nearer to room.
+func (n *Network) push(site int32) {
+	nearer := n.distance[site] - 1
+	for _, a := range n.bySite.Of(site) {
+		from := &n.Arcs[a]
+		if from.Flow == from.Low {
+			continue
+		}
+		v := &n.leaves[from.Leaf]
+		if v.time != n.clock {
+			*v = visit{n.clock, n.first[from.Leaf]}
+		}
+		for ; v.nextArc < n.first[from.Leaf+1]; v.nextArc++ {
+			into := &n.Arcs[v.nextArc]
+			if n.distance[into.Site] != nearer {
+				continue
+			}
+			amount := min(-n.Free[site], from.Flow-from.Low, into.High-into.Flow)
+			if nearer == 0 {
+				amount = min(amount, n.Free[into.Site])
+			}
+			n.add(from, -n.add(into, amount))
+			if n.Free[site] == 0 {
+				return
+			}
+			if from.Flow == from.Low {
+				break
+			}
+		}
+	}
+}
