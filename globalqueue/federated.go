@@ -75,7 +75,8 @@ func (f *federatedRules) capLeaves(offers *fill.Tree) {
 	f.offers = offers
 	for leaf, node := range offers.Leaves {
 		n := &offers.Nodes[node]
-		n.High = fill.Clamp(n.High, f.floor[leaf], f.outside(int32(leaf), nil))
+		demand, _ := f.outside(int32(leaf), nil)
+		n.High = fill.Clamp(n.High, f.floor[leaf], demand)
 	}
 }
 
@@ -104,15 +105,17 @@ func (f *federatedRules) accept(offers *fill.Tree, amount float64) {
 	offers.Offer(amount, all)
 }
 
-// outside is the most that a leaf can have without the marked sites.
-func (f *federatedRules) outside(leaf int32, marked []bool) float64 {
+// outside returns the most that a leaf can have without the marked sites, and whether it has demand in them.
+func (f *federatedRules) outside(leaf int32, marked []bool) (most float64, inside bool) {
 	var amount int64
 	for _, arc := range f.network.ArcsOf(leaf) {
 		if marked == nil || !marked[arc.Site] {
 			amount += arc.High
+		} else if arc.High > 0 {
+			inside = true
 		}
 	}
-	return f.sure[leaf] + float64(amount)/f.scale
+	return f.sure[leaf] + float64(amount)/f.scale, inside
 }
 
 // region is a set of sites, with the part of the tree that works in them.
@@ -142,12 +145,13 @@ type offering func(point float64, within *region)
 // raise takes the offers from one point to another, and retires each set of sites at the point where it fills.
 func (f *federatedRules) raise(offer offering, from, to float64) {
 	// Sets that overflowed once are likely to fill next, and trying the smallest first saves most of the search.
-	var suspects [][]int32
+	var suspects []*region
 	everywhere := f.region(f.open)
 	for len(everywhere.sites) > 0 {
 		point, full := to, (*region)(nil)
 		for full == nil && len(suspects) > 0 {
-			suspect := f.region(suspects[len(suspects)-1])
+			suspect := suspects[len(suspects)-1]
+			suspect.sites = f.unretired(suspect.sites)
 			if at, fills := f.fillPoint(offer, suspect, from, to); fills {
 				point, full = at, suspect
 			} else {
@@ -160,7 +164,8 @@ func (f *federatedRules) raise(offer offering, from, to float64) {
 			if blocked == nil || within == full && len(blocked) == len(within.sites) {
 				break
 			}
-			suspects, full = append(suspects, blocked), f.region(blocked)
+			full = f.region(blocked)
+			suspects = append(suspects, full)
 			point, _ = f.fillPoint(offer, full, from, point)
 		}
 		if full == nil {
@@ -187,6 +192,9 @@ func (f *federatedRules) place(offer offering, point float64, within *region) []
 
 // fillPoint finds the point at which what leaves cannot have outside a region just fills it.
 func (f *federatedRules) fillPoint(offer offering, r *region, from, to float64) (point float64, fills bool) {
+	if len(r.sites) == 0 {
+		return to, false
+	}
 	marked, room := make([]bool, len(f.room)), 0.0
 	for _, site := range r.sites {
 		marked[site], room = true, room+float64(f.room[site])
@@ -195,7 +203,7 @@ func (f *federatedRules) fillPoint(offer offering, r *region, from, to float64) 
 	pressing := &region{leaves: make([]int32, 0, len(r.leaves))}
 	outside := make([]float64, 0, len(r.leaves))
 	for _, leaf := range r.leaves {
-		if amount := f.outside(leaf, marked); amount < f.offers.Nodes[f.offers.Leaves[leaf]].High && amount < f.outside(leaf, nil) {
+		if amount, inside := f.outside(leaf, marked); inside && amount < f.offers.Nodes[f.offers.Leaves[leaf]].High {
 			pressing.leaves, outside = append(pressing.leaves, leaf), append(outside, amount)
 		}
 	}
@@ -228,7 +236,7 @@ func (f *federatedRules) retire(full *region) {
 	}
 	for _, leaf := range full.leaves {
 		n := &f.offers.Nodes[f.offers.Leaves[leaf]]
-		outside := f.outside(leaf, nil)
+		outside, _ := f.outside(leaf, nil)
 		n.High = fill.Clamp(outside, n.Offer, n.High)
 		f.sure[leaf] += max(n.Offer-outside, 0)
 	}

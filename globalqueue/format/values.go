@@ -181,7 +181,7 @@ func (a *amounts) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		}
 		var amount integer
 		if err := amount.UnmarshalJSONFrom(d); err != nil {
-			return err
+			return fmt.Errorf("%s: %w", printable(name), err)
 		}
 		if count > globalqueue.MaxResources {
 			return fmt.Errorf("past the limit of %d resources", globalqueue.MaxResources)

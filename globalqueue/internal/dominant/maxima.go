@@ -1,6 +1,9 @@
 package dominant
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 func (s *state) linearizeMaximum(q int32, step float64) {
 	queue, maximum := &s.queues[q], math.Inf(1)
@@ -15,34 +18,41 @@ func (s *state) linearizeMaximum(q int32, step float64) {
 	queue.maximum = maximum
 }
 
-// enforceMaxima takes back what the linear maxima let parents have beyond their real ones: from leaves above
-// their guarantee if that will do, and otherwise from all.
+// enforceMaxima takes back what the linear maxima let parents have beyond their real ones: first surplus that
+// does not run yet, then any surplus, and then whatever is not protected.
 func (s *state) enforceMaxima() {
-	for _, surplusOnly := range []bool{true, false} {
+	if !slices.ContainsFunc(s.queues, func(q queue) bool { return q.capped }) {
+		return
+	}
+	for _, pass := range []struct {
+		kept        float64
+		surplusOnly bool
+	}{{atUsed, true}, {atFloor, true}, {atFloor, false}} {
 		for r := range s.resources {
-			s.enforceMaximum(r, surplusOnly)
+			s.enforceMaximum(r, pass.kept, pass.surplusOnly)
 		}
 	}
 }
 
-func (s *state) enforceMaximum(r int, surplusOnly bool) {
-	// By queue: what it holds above its floors or at all, how much of that may go, and the part of this that does.
+// enforceMaximum moves no cell back past the position kept.
+func (s *state) enforceMaximum(r int, kept float64, surplusOnly bool) {
+	// By queue: what counts against its maximum, how much of that may go, and the part of this that does.
 	held, loose, cut := make([]float64, len(s.queues)), make([]float64, len(s.queues)), make([]float64, len(s.queues))
-	aboveFloor := make([]float64, len(s.queues))
+	movable := make([]float64, len(s.queues))
 	for c, cell := range s.Cells {
 		path := &s.pathsOf(int32(c))[r]
-		aboveFloor[cell.Queue] += path.amountAt(s.position[c]) - path.Floor
+		movable[cell.Queue] += max(path.amountAt(s.position[c])-path.amountAt(kept), 0)
 	}
 	over := false
 	for q := int32(len(s.queues)) - 1; q > 0; q-- {
 		if queue := &s.queues[q]; queue.cells > 0 {
-			held[q], loose[q] = aboveFloor[q], aboveFloor[q]
+			held[q], loose[q] = movable[q], movable[q]
 			if surplusOnly {
 				held[q] = s.totalOf(q)[r]
 			}
-			// Rounding can put a leaf a hair above its guarantee, and that is no surplus.
+			// Rounding can put running work a hair above its guarantee, and that is no surplus.
 			if surplusOnly && queue.weight > 0 {
-				loose[q] = min(loose[q], held[q]*(1-1/max(s.level(q)-leniency*settledGuarantee, 1)))
+				loose[q] = min(loose[q], held[q]*(1-1/max(s.level(q)-(atUsed-kept)*leniency*settledGuarantee, 1)))
 			}
 		}
 		if excess := min(held[q]-s.Maximum[r][q], loose[q]); excess > 1e-9*held[q] {
@@ -63,10 +73,10 @@ func (s *state) enforceMaximum(r int, surplusOnly bool) {
 		}
 	}
 	for c, cell := range s.Cells {
-		if q := cell.Queue; cut[q] > 0 && aboveFloor[q] > 0 {
+		if q := cell.Queue; cut[q] > 0 && movable[q] > 0 && s.position[c] > kept {
 			path := &s.pathsOf(int32(c))[r]
 			amount := path.amountAt(s.position[c])
-			s.position[c] = min(s.position[c], path.furthest(amount-(amount-path.Floor)*cut[q]*loose[q]/aboveFloor[q]))
+			s.position[c] = min(s.position[c], path.furthest(amount-max(amount-path.amountAt(kept), 0)*cut[q]*loose[q]/movable[q]))
 		}
 	}
 	s.moveTo(s.position)

@@ -102,26 +102,39 @@ func (n *Network) add(arc *Arc, amount int64) int64 {
 	return amount
 }
 
-// Resize brings a leaf's flow as near to total as its arcs allow. It grows first where there is room, and
-// shrinks first where there is overflow, and then within the focus.
+// Resize brings a leaf's flow as near to total as its arcs allow. It grows where there is most room and shrinks
+// where there is least, which leaves little to balance. Within the focus it shrinks first.
 func (n *Network) Resize(leaf int32, total int64) {
 	arcs := n.ArcsOf(leaf)
 	for i := range arcs {
 		total -= arcs[i].Flow
 	}
-	for i := 0; i < len(arcs) && total != 0; i++ {
-		if arc, free := &arcs[i], n.Free[arcs[i].Site]; total > 0 && free > 0 {
-			total -= n.add(arc, min(total, free, arc.High-arc.Flow))
-		} else if total < 0 && free < 0 {
-			total -= n.add(arc, max(total, free, arc.Low-arc.Flow))
+	for tries := 0; total != 0 && tries < searchedArcs; tries++ {
+		var best *Arc
+		for i := range arcs {
+			switch arc := &arcs[i]; {
+			case total > 0 && arc.Flow < arc.High && (best == nil || n.Free[arc.Site] > n.Free[best.Site]):
+				best = arc
+			case total < 0 && arc.Flow > arc.Low && n.distance[arc.Site] != outOfFocus && (best == nil || n.Free[arc.Site] < n.Free[best.Site]):
+				best = arc
+			}
+		}
+		if best == nil {
+			break
+		}
+		total -= n.move(best, total)
+	}
+	for i := 0; total != 0 && i < 2*len(arcs); i++ {
+		if arc := &arcs[i%len(arcs)]; i >= len(arcs) || n.distance[arc.Site] != outOfFocus {
+			total -= n.move(arc, total)
 		}
 	}
-	for i := 0; i < len(arcs) && total != 0; i++ {
-		if arc := &arcs[i]; total > 0 || n.distance[arc.Site] != outOfFocus {
-			total -= n.add(arc, min(max(total, arc.Low-arc.Flow), arc.High-arc.Flow))
-		}
-	}
-	for i := 0; i < len(arcs) && total < 0; i++ {
-		total -= n.add(&arcs[i], max(total, arcs[i].Low-arcs[i].Flow))
-	}
+}
+
+// searchedArcs keeps Resize linear for a leaf that works in very many sites.
+const searchedArcs = 4
+
+// move changes an arc's flow by as much of an amount as its bounds allow, and returns that.
+func (n *Network) move(arc *Arc, amount int64) int64 {
+	return n.add(arc, min(max(amount, arc.Low-arc.Flow), arc.High-arc.Flow))
 }

@@ -67,12 +67,27 @@ func (p *placer) approach(marks []int64) {
 		}
 	}
 	for leaf, total := range p.totals {
-		p.Resize(int32(leaf), total)
+		p.fillInOrder(int32(leaf), total)
 	}
 	for p.Balance() != nil {
 		if !p.raisePrices() {
 			return
 		}
+	}
+}
+
+// fillInOrder places a leaf's total in its first sites with room, and what is left in its first sites. Unlike a
+// choice of the emptiest site, that changes little when the amounts change little.
+func (p *placer) fillInOrder(leaf int32, total int64) {
+	arcs := p.ArcsOf(leaf)
+	for i := range arcs {
+		total -= arcs[i].Flow
+	}
+	for i := 0; i < len(arcs) && total > 0; i++ {
+		total -= p.move(&arcs[i], min(total, max(p.Free[arcs[i].Site], 0)))
+	}
+	for i := 0; i < len(arcs) && total > 0; i++ {
+		total -= p.move(&arcs[i], total)
 	}
 }
 
