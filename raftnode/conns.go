@@ -95,3 +95,28 @@ func (c *checkedConn) Read(buffer []byte) (int, error) {
 	}
 	return count, err
 }
+
+// requestConn bounds each wait within a request, though not the wait for the next one. Raft reads a snapshot in
+// its main loop, so a leader that froze while sending one would otherwise stop this member for good.
+type requestConn struct {
+	net.Conn
+	patience  time.Duration
+	inRequest bool
+}
+
+func (c *requestConn) Read(buffer []byte) (int, error) {
+	var deadline time.Time
+	if c.inRequest {
+		deadline = time.Now().Add(c.patience)
+	}
+	if err := c.SetReadDeadline(deadline); err != nil {
+		return 0, err
+	}
+	c.inRequest = true
+	return c.Conn.Read(buffer)
+}
+
+func (c *requestConn) Write(buffer []byte) (int, error) {
+	c.inRequest = false
+	return c.Conn.Write(buffer)
+}

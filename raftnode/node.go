@@ -33,6 +33,7 @@ const (
 	snapshotBytes = 64 << 20
 	// trailingEntries are kept behind a snapshot, so that a member that is a little behind needs none.
 	trailingEntries = 256
+	pooledConns     = 3
 	appendBatch     = 16
 	probeTimeout    = 2 * time.Second
 	exchangeTimeout = 10 * time.Second
@@ -117,11 +118,11 @@ func (n *Node) start(machine raft.FSM) (err error) {
 	n.streams = newStreams(n.options, n.disk.id, n.Status)
 	n.transport.node = n
 	n.transport.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: n.streams, MaxPool: 3, Timeout: exchangeTimeout, Logger: logger, MsgpackUseNewTimeFormat: true,
+		Stream: n.streams, MaxPool: pooledConns, Timeout: exchangeTimeout, Logger: logger, MsgpackUseNewTimeFormat: true,
 	})
 	config := n.raftConfig()
 	config.Logger = logger
-	core, err := raft.NewRaft(config, machine, n.disk.log, n.disk.log, n.disk.snapshots, n.transport)
+	core, err := raft.NewRaft(config, guardedMachine{machine}, n.disk.log, n.disk.log, n.disk.snapshots, n.transport)
 	if err != nil {
 		return fmt.Errorf("start Raft in %s: %w", n.options.Dir, err)
 	}

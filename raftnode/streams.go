@@ -123,7 +123,7 @@ func (s *streams) sort(conn net.Conn) {
 		conn.Close()
 		return
 	}
-	s.deliver(conn)
+	s.deliver(&requestConn{Conn: conn, patience: exchangeTimeout})
 }
 
 // Dial connects to the member that the route names, and to no other.
@@ -185,7 +185,7 @@ func (s *streams) greet(ctx context.Context, address, id string) (net.Conn, Stat
 		if ctx.Err() != nil {
 			return nil, Status{}, fmt.Errorf("%s did not answer in time", address)
 		}
-		return nil, Status{}, fmt.Errorf("greet %s (do both ends use the same TLS set-up?): %w", address, err)
+		return nil, Status{}, fmt.Errorf("greet %s (it may be stopping, or differ in its use of TLS): %w", address, err)
 	}
 	return conn, status, nil
 }

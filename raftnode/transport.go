@@ -31,3 +31,28 @@ func (t patientTransport) stillWanted(target raft.ServerAddress, term uint64) bo
 	return core != nil && core.State() == raft.Leader && core.CurrentTerm() == term &&
 		slices.ContainsFunc(t.node.servers(), func(server raft.Server) bool { return server.Address == target })
 }
+
+func (t patientTransport) RequestPreVote(id raft.ServerID, target raft.ServerAddress,
+	request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse,
+) error {
+	return pastDeadConns(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, response) })
+}
+
+func (t patientTransport) RequestVote(id raft.ServerID, target raft.ServerAddress,
+	request *raft.RequestVoteRequest, response *raft.RequestVoteResponse,
+) error {
+	return pastDeadConns(func() error { return t.NetworkTransport.RequestVote(id, target, request, response) })
+}
+
+// pastDeadConns repeats a call that met a pooled connection from before the member restarted. Each of those would
+// otherwise cost a whole round of an election.
+func pastDeadConns(call func() error) error {
+	err := call()
+	for range pooledConns {
+		if err == nil {
+			break
+		}
+		err = call()
+	}
+	return err
+}
