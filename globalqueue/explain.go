@@ -18,7 +18,7 @@ func Explain(s Snapshot, plan *Plan, queue QueuePath) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	q, known := in.tree.number[queue]
+	q, known := in.tree.number.Find(queue)
 	if !known {
 		return Explanation{}, fmt.Errorf("queue %q: %w", clip(queue), ErrUnknownQueue)
 	}

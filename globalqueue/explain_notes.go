@@ -67,7 +67,7 @@ func (e *explainer) stopNotes(c *explainedCell, cell *CellExplanation) []string 
 	case StoppedByDemand:
 		return []string{"Its ideal covers all that it asks for."}
 	case StoppedByMaximum:
-		maximum := e.shares[e.tree.number[cell.MaximumOf]].Maximum
+		maximum := e.shares[e.maximumReached(c)].Maximum
 		return []string{fmt.Sprintf("%s is at its maximum of %s in the whole federation.", cell.MaximumOf, e.spelt(maximum))}
 	}
 	here := cell.Full[0]

@@ -74,7 +74,7 @@ func (in *input) findQueues(configured []Queue) error {
 		in.queueOf[site] = make([]int32, len(subCluster.Cells))
 		for i := range subCluster.Cells {
 			path := subCluster.Cells[i].Queue
-			q, listed := in.tree.number[path]
+			q, listed := in.tree.number.Find(path)
 			if in.queueOf[site][i] = q; listed {
 				continue
 			}

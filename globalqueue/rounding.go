@@ -1,7 +1,7 @@
 package globalqueue
 
 import (
-	"cmp"
+	"math"
 	"slices"
 )
 
@@ -19,7 +19,7 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 			headroom[q] = minus(headroom[q], amount)
 		}
 	}
-	levels := make([]float64, len(l.leaves))
+	levels := make([]float32, len(l.leaves))
 	for f := range l.leaves {
 		var total V
 		for i := l.leaves[f].first; i < l.leaves[f].end; i++ {
@@ -30,9 +30,10 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 			total = plus(total, e.ideal)
 		}
 		take(l.leaves[f].queue, total)
-		levels[f] = l.level(total, l.leaves[f].queue)
+		levels[f] = float32(l.level(total, l.leaves[f].queue))
 	}
-	var short []int32
+	// Each holds a level, whose bits sort as it does, and an entry.
+	var short []uint64
 	for s := range int32(len(l.sites)) {
 		for r := range resources {
 			room, fractions := l.sites[s].room[r], 0.0
@@ -41,17 +42,15 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 				e := &l.entries[i]
 				room -= e.ideal[r]
 				if fraction := amounts[int(i)*resources+r] - float64(e.ideal[r]); fraction > 1e-6 && e.ideal[r] < e.demand[r] {
-					short, fractions = append(short, i), fractions+fraction
+					short, fractions = append(short, uint64(math.Float32bits(levels[e.leaf]))<<32|uint64(i)), fractions+fraction
 				}
 			}
 			l.trim(s, r, -room)
-			slices.SortFunc(short, func(a, b int32) int {
-				return cmp.Or(cmp.Compare(levels[l.entries[a].leaf], levels[l.entries[b].leaf]), cmp.Compare(a, b))
-			})
+			slices.Sort(short)
 			var one V
 			one[r], room = 1, min(room, int64(fractions+1e-3))
-			for _, i := range short {
-				e := &l.entries[i]
+			for _, key := range short {
+				e := &l.entries[uint32(key)]
 				if q := l.leaves[e.leaf].queue; room > 0 && l.hasHeadroom(headroom, q, r) {
 					e.ideal[r]++
 					room--

@@ -51,6 +51,7 @@ func (s *stockRules) initialIdeals(offers *fill.Tree) {
 }
 
 func (s *stockRules) accept(offers *fill.Tree, amount float64) {
+	offers.Prepare()
 	offers.Offer(amount, offers.AllBranches())
 }
 

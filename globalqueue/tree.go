@@ -19,7 +19,7 @@ const (
 // tree is the global queue tree. Queues are numbered in the order of their paths, so parents come first.
 type tree struct {
 	paths    []QueuePath
-	number   map[QueuePath]int32
+	number   index.Table[QueuePath]
 	source   []*Queue // nil for an unlisted queue
 	parent   []int32  // none for root and for an unlisted queue
 	children index.Groups
@@ -32,7 +32,15 @@ type tree struct {
 
 // partitionShares holds each queue's parsed shares of one partition.
 type partitionShares struct {
-	capacity, maximum []share
+	capacity []share
+	maximum  []share // nil if no queue has one
+}
+
+func (s *partitionShares) maximumOf(q int32) share {
+	if s.maximum == nil {
+		return share{}
+	}
+	return s.maximum[q]
 }
 
 func parentPath(path QueuePath) QueuePath {
@@ -61,9 +69,10 @@ func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 	}
 	count = len(paths)
 	t := &tree{
-		paths: make([]QueuePath, count), number: make(map[QueuePath]int32, count), source: make([]*Queue, count),
+		paths: make([]QueuePath, count), source: make([]*Queue, count),
 		parent: make([]int32, count), leaf: make([]bool, count), disabled: make([]bool, count), priority: make([]int32, count),
 	}
+	t.number = index.NewTable(t.paths)
 	for q, i := range index.Order(paths) {
 		t.paths[q], t.source[q] = paths[i], source[i]
 		if err := t.link(int32(q)); err != nil {
@@ -86,7 +95,8 @@ func (t *tree) link(q int32) error {
 	if q > 0 && path == t.paths[q-1] {
 		return errors.New("path: listed twice")
 	}
-	t.number[path], t.parent[q] = q, none
+	t.number.Add(q)
+	t.parent[q] = none
 	if queue == nil {
 		t.disabled[q] = true
 		return nil
@@ -96,7 +106,7 @@ func (t *tree) link(q int32) error {
 		// Most queues follow a sibling, which saves a look-up.
 		if parent == none || t.paths[parent] != above {
 			var listed bool
-			if parent, listed = t.number[above]; !listed {
+			if parent, listed = t.number.Find(above); !listed {
 				return fmt.Errorf("path: its parent %q is not listed", above)
 			}
 		}
@@ -112,7 +122,7 @@ func (t *tree) link(q int32) error {
 func (t *tree) size() int32 { return int32(len(t.paths)) }
 
 func (t *tree) parseShares(partition Partition) (partitionShares, error) {
-	parsed := partitionShares{make([]share, t.size()), make([]share, t.size())}
+	parsed := partitionShares{capacity: make([]share, t.size())}
 	for q, queue := range t.source {
 		if queue == nil {
 			continue
@@ -121,9 +131,15 @@ func (t *tree) parseShares(partition Partition) (partitionShares, error) {
 		if partition != "" {
 			given = queue.Partitions[partition]
 		}
-		var err error
-		if parsed.capacity[q], parsed.maximum[q], err = given.parse(); err != nil {
+		capacity, maximum, err := given.parse()
+		if err != nil {
 			return parsed, fmt.Errorf("queue %q: %s%w", queue.Path, inPartition(partition), err)
+		}
+		if parsed.capacity[q] = capacity; maximum != (share{}) {
+			if parsed.maximum == nil {
+				parsed.maximum = make([]share, t.size())
+			}
+			parsed.maximum[q] = maximum
 		}
 	}
 	return parsed, nil
@@ -157,7 +173,7 @@ func (t *tree) sortStrangers(strangers map[QueuePath]bool) (created []Queue, unl
 			continue
 		}
 		for ; !made[path]; path = parentPath(path) {
-			if _, listed := t.number[path]; listed {
+			if _, listed := t.number.Find(path); listed {
 				break
 			}
 			made[path] = true
@@ -169,7 +185,7 @@ func (t *tree) sortStrangers(strangers map[QueuePath]bool) (created []Queue, unl
 
 func (t *tree) nearestAncestor(path QueuePath) int32 {
 	for ; path != ""; path = parentPath(path) {
-		if q, listed := t.number[path]; listed {
+		if q, listed := t.number.Find(path); listed {
 			return q
 		}
 	}
@@ -203,7 +219,7 @@ func (t *tree) divide(shares partitionShares, resource string, size float64) (gu
 		unit[weight] = left * max(100-sum[percentage], 0) / 100 / max(sum[weight], smallestNumber)
 		for _, q := range children {
 			maximum[q] = maximum[parent]
-			switch limit := shares.maximum[q].of(resource); limit.kind {
+			switch limit := shares.maximumOf(q).of(resource); limit.kind {
 			case percentage:
 				maximum[q] *= limit.value / 100
 			case absolute:

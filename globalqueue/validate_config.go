@@ -119,7 +119,7 @@ func (t *tree) checkShares(partition Partition) error {
 	}
 	resources := []string{Memory}
 	for q := range t.size() {
-		for _, list := range [][]namedPortion{shares.capacity[q].portions(), shares.maximum[q].portions()} {
+		for _, list := range [][]namedPortion{shares.capacity[q].portions(), shares.maximumOf(q).portions()} {
 			for _, p := range list {
 				if !slices.Contains(resources, p.resource) {
 					resources = append(resources, p.resource)
@@ -166,7 +166,7 @@ func (t *tree) checkResource(shares partitionShares, resource string, isDefault 
 			return parent, fmt.Errorf("capacity: its children (%s) total %.6g%%, not 100%%", t.listed(children), sum)
 		}
 		for _, q := range children {
-			capacity, maximum := shares.capacity[q].of(resource), shares.maximum[q].of(resource)
+			capacity, maximum := shares.capacity[q].of(resource), shares.maximumOf(q).of(resource)
 			if onlyPercentages && capacity.value > 0 && maximum.kind != absolute {
 				headroom[q] = headroom[parent] * 100 / capacity.value
 			}

@@ -48,6 +48,9 @@ func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
 	}
 	// Where every shortfall is claimed, need differs from the whole excess only by rounding.
 	all := need == available || !isZero(need) && !site.partial && (reason == ForSurplus || l.onlyGuarantees(s))
+	if isZero(need) && !stuck {
+		return
+	}
 	if !all {
 		l.rank(victims, over)
 	}

@@ -5,9 +5,9 @@ import "slices"
 // A site counts as settled while a refill moves less than these parts of its room, and of any guarantee that is
 // not met. The start is judged more leniently, so that a plan which is fed back as usage is left alone.
 const (
-	settledSite      = 0.01
+	settledSite      = 0.02
 	settledGuarantee = 0.002
-	leniency         = 3
+	leniency         = 2
 )
 
 func (s *state) differs() bool {

@@ -98,7 +98,7 @@ func (e *exchange) run() (positions []float64, saved float64) {
 			}
 		}
 		// Small problems run to the end, since their steps are often degenerate and cost nothing.
-		if steps == e.basis.work || atStart-e.loss < 0.01*e.loss && len(e.Cells) > 1000 {
+		if steps == e.basis.work || atStart-e.loss < 0.02*e.loss && len(e.Cells) > 1000 {
 			break
 		}
 	}

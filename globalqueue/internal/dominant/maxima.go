@@ -1,9 +1,6 @@
 package dominant
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 func (s *state) linearizeMaximum(q int32, step float64) {
 	queue, maximum := &s.queues[q], math.Inf(1)
@@ -21,7 +18,7 @@ func (s *state) linearizeMaximum(q int32, step float64) {
 // enforceMaxima takes back what the linear maxima let parents have beyond their real ones: first surplus that
 // does not run yet, then any surplus, and then whatever is not protected.
 func (s *state) enforceMaxima() {
-	if !slices.ContainsFunc(s.queues, func(q queue) bool { return q.capped }) {
+	if !s.capped {
 		return
 	}
 	for _, pass := range []struct {

@@ -38,10 +38,7 @@ type ramp struct {
 const leastRise = 1 + 1e-6
 
 func (r *ramp) levelAt(position float64) float64 {
-	if position < atUsed {
-		return r.floor + position*(r.used-r.floor)
-	}
-	return r.used + (position-atUsed)*(r.demand-r.used)
+	return along(r.floor, r.used, r.demand, position)
 }
 
 func (r *ramp) positionAt(level float64) float64 {
@@ -80,10 +77,8 @@ func (s *state) try(site *site, kind refillKind) {
 
 func (s *state) seat(site *site, kind refillKind) {
 	w := &s.scratch
-	w.site, w.exhausted, w.tolerance = site, 0, 1e-6
-	if kind == growOnly {
-		w.tolerance = 1e-11
-	}
+	// A site with few cells is filled to the last unit. With many, rounding outweighs a looser tolerance.
+	w.site, w.exhausted, w.tolerance = site, 0, min(1e-12*float64(len(site.cells)*len(site.cells)+1), 1e-5)
 	w.seats = slices.Grow(w.seats[:0], len(site.cells))[:len(site.cells)]
 	w.ramps = slices.Grow(w.ramps[:0], len(site.cells)*s.resources)[:len(site.cells)*s.resources]
 	w.load = slices.Grow(w.load[:0], s.resources)[:s.resources]
@@ -94,13 +89,15 @@ func (s *state) seat(site *site, kind refillKind) {
 			seat.low = s.position[c]
 		}
 		total, yardstick, ramps := s.totalOf(q), row(s.yardstick, q, s.resources), row(w.ramps, int32(k), s.resources)
-		for r, path := range s.pathsOf(c) {
+		paths := s.pathsOf(c)
+		for r := range paths {
+			path := &paths[r]
 			elsewhere, perUnit := total[r]-path.amountAt(s.position[c]), 1/yardstick[r]
 			if elsewhere < 1e-6 {
 				elsewhere = 0
 			}
 			ramp := &ramps[r]
-			ramp.Path, ramp.floor = path, (elsewhere+path.Floor)*perUnit
+			ramp.Path, ramp.floor = *path, (elsewhere+path.Floor)*perUnit
 			ramp.used = fill.Clamp((elsewhere+path.Used)*perUnit, ramp.floor*leastRise, math.MaxFloat64)
 			ramp.demand = fill.Clamp((elsewhere+path.Demand)*perUnit, ramp.used*leastRise, math.MaxFloat64)
 			if s.queues[q].capped {
@@ -154,7 +151,7 @@ func (s *state) noteExhausted() (growing bool) {
 			if seat.position < atUsed && path.Used > path.Floor {
 				seat.high = seat.position
 			} else if path.Demand > path.Used {
-				seat.high = min(seat.high, max(seat.position, atUsed))
+				seat.high = fill.Clamp(atUsed, seat.position, seat.high)
 			}
 		}
 	}
@@ -168,8 +165,9 @@ func (s *state) noteExhausted() (growing bool) {
 
 func (s *state) takesMore(k int) bool {
 	seat := &s.scratch.seats[k]
-	for _, ramp := range row(s.scratch.ramps, int32(k), s.resources) {
-		if ramp.amountAt(seat.high) > ramp.amountAt(seat.low) {
+	ramps := row(s.scratch.ramps, int32(k), s.resources)
+	for r := range ramps {
+		if ramps[r].amountAt(seat.high) > ramps[r].amountAt(seat.low) {
 			return true
 		}
 	}
@@ -197,17 +195,14 @@ func (s *state) raiseToGuarantees() bool {
 	for range s.resources + 1 {
 		over := fill.Sample{At: 1, Value: overflowAt(1)}
 		if over.Value <= 0 {
-			break
+			return s.noteExhausted()
 		}
 		overflowAt(fill.Reach(overflowAt, fill.Sample{Value: overflowAt(0)}, over, w.tolerance))
 		if !s.noteExhausted() {
-			return false
+			break
 		}
 	}
-	if s.overflow() > 0 {
-		overflowAt(0)
-	}
-	return s.noteExhausted()
+	return false
 }
 
 func (s *state) raiseByTree() {
@@ -274,7 +269,9 @@ func (s *state) boundTree() {
 	for k, node := range tree.Leaves {
 		queue, seat := &s.queues[tree.Queues[node]], &w.seats[k]
 		var low, high float64
-		for _, ramp := range row(w.ramps, int32(k), s.resources) {
+		ramps := row(w.ramps, int32(k), s.resources)
+		for r := range ramps {
+			ramp := &ramps[r]
 			low, high = fill.Clamp(ramp.levelAt(seat.low), low, math.MaxFloat64), fill.Clamp(ramp.levelAt(seat.high), high, math.MaxFloat64)
 		}
 		tree.Nodes[node] = fill.Node{Low: low * queue.share, High: high * queue.share, Weight: queue.weight}

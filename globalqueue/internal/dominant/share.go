@@ -42,10 +42,14 @@ const (
 )
 
 func (p *Path) amountAt(position float64) float64 {
-	if position < atUsed {
-		return p.Floor + position*(p.Used-p.Floor)
-	}
-	return p.Used + (position-atUsed)*(p.Demand-p.Used)
+	return along(p.Floor, p.Used, p.Demand, position)
+}
+
+// along interpolates between three corners. It has no branch, which would be mispredicted half the time.
+func along(floor, used, demand, position float64) float64 {
+	offset := position - atUsed
+	beyond := (offset + math.Abs(offset)) / 2
+	return used + beyond*(demand-used) + (offset-beyond)*(used-floor)
 }
 
 // furthest returns the last position that takes no more than an amount, or the floor.
@@ -76,19 +80,27 @@ func Share(p *Problem) []float64 {
 	if s.farFromFair() {
 		s.unsettled = true
 		s.moveTo(p.Guess())
+		// The exchange is about to move things again, so the guess need only be made to fit.
+		s.settle(2)
+		if positions, saved := newExchange(s).run(); saved > 0 {
+			s.moveTo(positions)
+		}
 	}
-	s.settle()
+	s.settle(maxSweeps)
 	for range maxExchanges {
 		positions, saved := newExchange(s).run()
 		if saved < worthwhile {
 			break
 		}
 		s.moveTo(positions)
-		s.settle()
+		s.settle(maxSweeps)
 	}
-	s.linearize(1)
-	for site := range s.sites {
-		s.refill(&s.sites[site], growOnly)
+	// A start that was left alone may have idle room, and so may a queue whose maximum was set too low.
+	if !s.unsettled || s.capped {
+		s.linearize(1)
+		for site := range s.sites {
+			s.refill(&s.sites[site], growOnly)
+		}
 	}
 	s.enforceMaxima()
 	amounts := make([]float64, len(p.Paths))
@@ -111,6 +123,7 @@ type state struct {
 	sites            []site
 	// unsettled is set once the start has turned out not to be fair already.
 	unsettled bool
+	capped    bool // some queue is
 	scratch   scratch
 }
 
@@ -165,6 +178,7 @@ func (s *state) describe(q int) {
 		}
 		queue.capped = queue.capped || s.Maximum[r][q] < size
 	}
+	s.capped = s.capped || queue.capped && s.Parent[q] >= 0
 	if queue.share, queue.maximum = queue.weight, math.Inf(1); queue.share == 0 {
 		queue.share = 1
 	}
@@ -240,10 +254,10 @@ func (s *state) farFromFair() bool {
 	return moved > far
 }
 
-func (s *state) settle() {
+func (s *state) settle(sweeps int) {
 	// Weights and maxima move only half way after the first sweeps, which stops them from swinging.
 	const undamped = 4
-	for sweep, changed := 0, true; changed && sweep < maxSweeps; sweep++ {
+	for sweep, changed := 0, true; changed && sweep < sweeps; sweep++ {
 		if changed = false; sweep < undamped {
 			s.linearize(1)
 		} else {

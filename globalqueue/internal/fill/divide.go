@@ -6,31 +6,22 @@ import (
 )
 
 func (t *Tree) divide(b *Branch) {
-	children, amount := t.Nodes[b.First:b.End], t.Nodes[b.Node].Offer-b.Base
-	if len(children) == 1 {
-		children[0].Offer = Clamp(amount, children[0].Low, children[0].High)
+	children, amount := t.Nodes[b.First:b.End], Clamp(t.Nodes[b.Node].Offer-b.Base, b.low, b.high)
+	if amount == b.divided {
 		return
 	}
-	var low, high, weighted float64 // weighted is the most that goes out before any child with no weight grows
-	for i := range children {
-		c := &children[i]
-		low, high = low+c.Low, high+c.High
-		if c.Weight > 0 {
-			weighted += c.High
-		} else {
-			weighted += c.Low
-		}
-	}
-	switch {
-	case amount >= high:
+	switch b.divided = amount; {
+	case len(children) == 1:
+		children[0].Offer = amount
+	case amount == b.high:
 		for i := range children {
 			children[i].Offer = children[i].High
 		}
-	case amount <= low:
+	case amount == b.low:
 		for i := range children {
 			children[i].Offer = children[i].Low
 		}
-	case b.ranks == 1 && amount < weighted:
+	case b.ranks == 1 && amount < b.weighted:
 		b.level = pour(children, amount, b.level)
 	default:
 		t.divideInTiers(b, amount)

@@ -20,8 +20,11 @@ type Branch struct {
 	Node, First, End int32
 	// Base is what the branch holds apart from these children. Maximum bounds all that it holds.
 	Base, Maximum float64
-	ranks         int32   // how many priorities its children have
-	level         float64 // of its last division, which is where the next search starts
+	ranks         int32 // how many priorities its children have
+	// The sums of the children's bounds. Weighted is the most that goes out before a child with no weight grows.
+	low, high, weighted float64
+	// The amount and the level of its last division, which is where the next search starts.
+	divided, level float64
 }
 
 // Tree is the part of the queue tree that spans some leaves. Node 0 and branch 0 are the root, and parents
@@ -134,17 +137,37 @@ func (t *Tree) AllBranches() []int32 {
 	return branches
 }
 
-// RollUp sets the bounds of the given branches from their children's.
+// RollUp sets the bounds of the given branches from their children's. It or Prepare must follow any change to
+// the nodes.
 func (t *Tree) RollUp(branches []int32) {
 	for _, b := range slices.Backward(branches) {
 		branch := &t.Branches[b]
-		low, high := branch.Base, branch.Base
-		for _, child := range t.Nodes[branch.First:branch.End] {
-			low, high = low+child.Low, high+child.High
-		}
+		t.addUp(branch)
 		node := &t.Nodes[branch.Node]
-		node.Low, node.High = low, Clamp(branch.Maximum, low, high)
+		node.Low = branch.Base + branch.low
+		node.High = Clamp(branch.Maximum, node.Low, branch.Base+branch.high)
 	}
+}
+
+// Prepare is RollUp for a tree whose branches have bounds of their own.
+func (t *Tree) Prepare() {
+	for b := range t.Branches {
+		t.addUp(&t.Branches[b])
+	}
+}
+
+func (t *Tree) addUp(b *Branch) {
+	var low, high, weighted float64
+	children := t.Nodes[b.First:b.End]
+	for i := range children {
+		c := &children[i]
+		if low, high = low+c.Low, high+c.High; c.Weight > 0 {
+			weighted += c.High
+		} else {
+			weighted += c.Low
+		}
+	}
+	b.low, b.high, b.weighted, b.divided = low, high, weighted, math.NaN()
 }
 
 // Offer hands an amount down from the root, through the given branches.

@@ -25,6 +25,7 @@ type Network struct {
 	reached  []int32 // the sites that have a distance, nearest first
 	blocked  []int32 // the sites that are known to have none
 	leaves   []visit
+	asked    []int64 // the total that each leaf was last resized to, or -1
 	clock    int32
 }
 
@@ -41,7 +42,7 @@ const (
 func New(arcs []Arc, leaves int, room []int64) *Network {
 	n := &Network{
 		Arcs: arcs, Free: room, first: make([]int32, leaves+1),
-		distance: make([]int32, len(room)), leaves: make([]visit, leaves),
+		distance: make([]int32, len(room)), leaves: make([]visit, leaves), asked: make([]int64, leaves),
 	}
 	sites := make([]int32, len(arcs))
 	for a, arc := range arcs {
@@ -80,7 +81,7 @@ func (n *Network) LeavesIn(sites []int32) []int32 {
 // Close empties a site and shuts its arcs.
 func (n *Network) Close(site int32) {
 	for _, a := range n.bySite.Of(site) {
-		n.Arcs[a].Flow, n.Arcs[a].High = 0, 0
+		n.Arcs[a].Flow, n.Arcs[a].High, n.asked[n.Arcs[a].Leaf] = 0, 0, -1
 	}
 	n.Free[site] = 0
 }
@@ -105,6 +106,10 @@ func (n *Network) add(arc *Arc, amount int64) int64 {
 // Resize brings a leaf's flow as near to total as its arcs allow. It grows where there is most room and shrinks
 // where there is least, which leaves little to balance. Within the focus it shrinks first.
 func (n *Network) Resize(leaf int32, total int64) {
+	if n.asked[leaf] == total {
+		return
+	}
+	n.asked[leaf] = total
 	arcs := n.ArcsOf(leaf)
 	for i := range arcs {
 		total -= arcs[i].Flow
