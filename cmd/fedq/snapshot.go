@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,10 +44,6 @@ func newSnapshotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		moveCellsOffParents(snapshot, note)
-		if err := snapshot.Validate(); err != nil {
-			return err
-		}
 		document, err := format.MarshalSnapshot(snapshot, format.Syntax(*syntax))
 		if err == nil {
 			_, err = cmd.OutOrStdout().Write(document)
@@ -68,27 +63,4 @@ func readOptionalConfig(stdin io.Reader, path string) (*globalqueue.Config, erro
 	}
 	config, err := format.ParseConfig(file.data)
 	return &config, err
-}
-
-// moveCellsOffParents deals with a sub-cluster's leaf that the tree has as a parent. A snapshot file cannot put
-// usage on a parent, so it goes to a queue that the tree lacks, and counts just as a planner would count it.
-func moveCellsOffParents(snapshot globalqueue.Snapshot, note func(string)) {
-	parents := map[globalqueue.QueuePath]bool{}
-	for _, queue := range snapshot.Queues {
-		parents[queue.Path] = parents[queue.Path] || queue.AutoCreate != nil
-		parents[parentOfQueue(queue.Path)] = true
-	}
-	for _, subCluster := range snapshot.SubClusters {
-		for i, cell := range subCluster.Cells {
-			if parents[cell.Queue] {
-				subCluster.Cells[i].Queue += "(leaf)"
-				note(fmt.Sprintf("%s: %s is a leaf there but a parent in the tree, so it is listed as %s, which the tree lacks",
-					subCluster.ID, cell.Queue, subCluster.Cells[i].Queue))
-			}
-		}
-	}
-}
-
-func parentOfQueue(path globalqueue.QueuePath) globalqueue.QueuePath {
-	return path[:max(strings.LastIndex(string(path), "."), 0)]
 }

@@ -94,11 +94,11 @@ func TestSnapshotJudgesDemandByTheGlobalGuarantee(t *testing.T) {
 }
 
 func TestSnapshotOfALeafThatIsAParentElsewhere(t *testing.T) {
-	snapshot, remarks := mustSnapshot(t,
+	snapshot, _ := mustSnapshot(t,
 		"--from", "east="+savedFile(t, schedulerReply(replyLeaf("a", 8000, 1000, 0))),
 		"--from", "west="+savedFile(t, schedulerReply(replyParent("a", 8000, replyLeaf("b", 8000, 0, 0)))))
-	if cell := snapshot.SubClusters[0].Cells[0]; cell.Queue != "root.a(leaf)" || cell.Used.Memory != 1000 || !strings.Contains(remarks, "a parent in the tree") {
-		t.Errorf("got %+v and %q", cell, remarks)
+	if cell := snapshot.SubClusters[0].Cells[0]; cell.Queue != "root.a(leaf)" || cell.Used.Memory != 1000 {
+		t.Errorf("got %+v", cell)
 	}
 }
 

@@ -1,6 +1,10 @@
 package format
 
-import "fedq/globalqueue"
+import (
+	"strings"
+
+	"fedq/globalqueue"
+)
 
 // ParseSnapshot reads and validates a snapshot.
 func ParseSnapshot(data []byte) (globalqueue.Snapshot, error) {
@@ -20,9 +24,12 @@ func ParseSnapshot(data []byte) (globalqueue.Snapshot, error) {
 }
 
 // MarshalSnapshot writes everything that the calculator reads. Of the previous plan, that is the targets.
+// A file cannot put usage on a parent, so a sub-cluster's leaf root.a that is a parent in the tree is written as
+// root.a(leaf), which the tree lacks and which is therefore planned alike.
 func MarshalSnapshot(snapshot globalqueue.Snapshot, syntax Syntax) ([]byte, error) {
 	var w writer
 	w.config(snapshot.Config)
+	rowOf := cellRowsUnder(snapshot.Queues)
 	w.open("subclusters", '[')
 	for _, s := range snapshot.SubClusters {
 		w.open("", '{')
@@ -34,7 +41,7 @@ func MarshalSnapshot(snapshot globalqueue.Snapshot, syntax Syntax) ([]byte, erro
 		if s.Draining {
 			writeField(&w, "draining", true)
 		}
-		writeRows(&w, "queues", s.Cells, newCellRow)
+		writeRows(&w, "queues", s.Cells, rowOf)
 		w.close('}')
 	}
 	w.close(']')
@@ -87,6 +94,24 @@ func newCellRow(c *globalqueue.Cell) cellRow {
 	return cellRow{
 		word(c.Queue), word(c.Partition),
 		amounts(c.Used), amounts(c.Pending), amounts(c.Reserved), amounts(c.Protected), amounts(c.Next), amounts(c.Largest),
+	}
+}
+
+// cellRowsUnder returns a newCellRow that keeps cells off the tree's parents.
+func cellRowsUnder(tree []globalqueue.Queue) func(*globalqueue.Cell) cellRow {
+	parents := map[globalqueue.QueuePath]bool{}
+	for _, queue := range tree {
+		parents[queue.Path[:max(strings.LastIndexByte(string(queue.Path), '.'), 0)]] = true
+		if queue.AutoCreate != nil {
+			parents[queue.Path] = true
+		}
+	}
+	return func(c *globalqueue.Cell) cellRow {
+		row := newCellRow(c)
+		if parents[c.Queue] {
+			row.Path += "(leaf)"
+		}
+		return row
 	}
 }
 
