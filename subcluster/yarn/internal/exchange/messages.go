@@ -84,8 +84,9 @@ type Limit struct {
 
 // Work is what a leaf holds and wants.
 type Work struct {
-	// UserLimitFactor is the configured one, even while it is lifted.
+	// UserLimitFactor is the configured one, and FactorInForce the one that a lease may have lifted.
 	UserLimitFactor float64 `json:"userLimitFactor"`
+	FactorInForce   float64 `json:"factorInForce"`
 	// Applications is in the order of service.
 	Applications []Application `json:"applications"`
 }

@@ -19,6 +19,8 @@ const mostCounted = 1 << 20
 // admission tells, container by container, which requests the RM would grant if there were room.
 type admission struct {
 	*Reading
+	// informed is false until the planners have said what the global guarantees are.
+	informed   bool
 	guarantees map[subcluster.QueueInPartition]globalqueue.Resources
 	// taken is each queue's running work, with the demand that has been admitted so far.
 	taken map[subcluster.QueueInPartition]globalqueue.Resources
@@ -36,6 +38,7 @@ type userInPartition struct{ user, partition string }
 func newAdmission(r *Reading, orders subcluster.Orders) *admission {
 	a := &admission{
 		Reading:    r,
+		informed:   orders.Settings != globalqueue.Settings{},
 		guarantees: map[subcluster.QueueInPartition]globalqueue.Resources{},
 		taken:      map[subcluster.QueueInPartition]globalqueue.Resources{},
 		placeable:  map[shape]bool{},
@@ -63,6 +66,11 @@ func (a *admission) take(place subcluster.QueueInPartition, amount globalqueue.R
 
 // admit adds a leaf's asks to its cells, as pending or as blocked, and returns the pending ones.
 func (a *admission) admit(work *exchange.Work, cells leafCells) (requests []subcluster.Request) {
+	factor := work.UserLimitFactor
+	if !a.informed {
+		// A restarted agent goes by the former one's lease, or the demand behind its open notices would seem to be gone.
+		factor = work.FactorInForce
+	}
 	held := map[userInPartition]globalqueue.Resources{}
 	for _, application := range work.Applications {
 		for partition, holding := range application.Holdings {
@@ -90,7 +98,7 @@ func (a *admission) admit(work *exchange.Work, cells leafCells) (requests []subc
 				allow(0, noNode)
 				continue
 			}
-			allow(a.underUserLimit(place, size, held[user], work.UserLimitFactor*application.UserWeight), demand.UserLimit)
+			allow(a.underUserLimit(place, size, held[user], factor*application.UserWeight), demand.UserLimit)
 			allow(a.underMaxima(place, size), demand.LocalMaximum)
 			if count == 0 {
 				continue

@@ -87,6 +87,10 @@ func TestDemandThatCouldRun(t *testing.T) {
 			run(f.a, "ann", 1, 5)
 			run(f.a, "bob", 0, 6).UserWeight = 0.5
 		}, "13 3 user-limit-factor"},
+		"the factor in force after a restart": {func(f *fixture) {
+			f.a.Work.UserLimitFactor, f.a.Work.FactorInForce, f.orders = 1, 2, subcluster.Orders{}
+			run(f.a, "ann", 4, 10)
+		}, "4 6 user-limit-factor"},
 		"user_limits: local": {func(f *fixture) {
 			f.a.Work.UserLimitFactor, f.orders.Settings.UserLimits = 1, globalqueue.LocalUserLimits
 			f.target(memory(0), memory(20))

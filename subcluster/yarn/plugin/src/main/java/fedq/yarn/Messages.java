@@ -83,6 +83,7 @@ final class Messages {
 
   static final class Work {
     float userLimitFactor;
+    float factorInForce;
     final List<Application> applications = new ArrayList<>();
   }
 

@@ -126,10 +126,11 @@ final class Survey {
   private Messages.Work work(CSQueue leaf, UserLimits userLimits) {
     Messages.Work work = new Messages.Work();
     work.userLimitFactor = userLimits.configured(leaf);
+    UsersManager users = Queues.users(leaf);
+    work.factorInForce = users.getUserLimitFactor();
     Set<Object> heldBack = new HashSet<>(Queues.heldBack(leaf));
     Set<Object> inOrder = new LinkedHashSet<>(Queues.activated(leaf));
     inOrder.addAll(applications.get(leaf));
-    UsersManager users = Queues.users(leaf);
     for (Object each : inOrder) {
       FiCaSchedulerApp application = (FiCaSchedulerApp) each;
       Messages.Application row = new Messages.Application();
