@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"fedq/test/internal/cluster"
 )
@@ -139,7 +140,10 @@ func keptOnFailure(t testing.TB) string {
 			t.Logf("Hadoop's logs are in %s", folder)
 			return
 		}
-		_ = os.RemoveAll(folder)
+		// A container that is just ending may still write its exit status there.
+		for tries := 0; os.RemoveAll(folder) != nil && tries < 20; tries++ {
+			time.Sleep(100 * time.Millisecond)
+		}
 	})
 	return folder
 }
