@@ -57,9 +57,10 @@ func TestOfflineExplanationAsJSON(t *testing.T) {
 	}
 }
 
-func TestOfflinePlanWarnsOfAnUnlistedQueue(t *testing.T) {
-	output, warnings, err := runForFile(t, "plan", savedFile(t, starvedSnapshot+"      - {path: root.stray}\n"), "-o", "json")
-	if err != nil || !json.Valid([]byte(output)) || !strings.Contains(warnings, `queue "root.stray" is not in the tree`) {
+func TestOfflinePlanWarnsOfUnknownNames(t *testing.T) {
+	output, warnings, err := runForFile(t, "plan", savedFile(t, starvedSnapshot+"      - {path: root.stray, partition: GPU}\n"), "-o", "json")
+	if err != nil || !json.Valid([]byte(output)) || !strings.Contains(warnings, `queue "root.stray" is not in the tree`) ||
+		!strings.Contains(warnings, `no sub-cluster has the partition "GPU"`) {
 		t.Errorf("%v, %q\n%s", err, warnings, output)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,7 +111,21 @@ func (sh shape) generate(mixedShapes bool) gq.Snapshot {
 	return s
 }
 
-func TestLargeFederationsPassTheCheck(t *testing.T) {
+// holdIdeals makes each cell use its ideal, and keeps its demand.
+func holdIdeals(s gq.Snapshot, plan *gq.Plan) {
+	ideals := map[gq.Target]gq.Resources{}
+	for _, t := range plan.Targets {
+		ideals[gq.Target{SubCluster: t.SubCluster, Queue: t.Queue}] = t.Ideal
+	}
+	for _, subCluster := range s.SubClusters {
+		for i, c := range subCluster.Cells {
+			ideal := ideals[gq.Target{SubCluster: subCluster.ID, Queue: c.Queue}]
+			subCluster.Cells[i].Used, subCluster.Cells[i].Pending = ideal, c.Used.Add(c.Pending).Sub(ideal)
+		}
+	}
+}
+
+func TestLargeFederationsAreSafeAndSteady(t *testing.T) {
 	for name, sh := range shapes {
 		for _, mixedShapes := range []bool{false, true} {
 			if name == "large" || mixedShapes && name != "usual" {
@@ -121,6 +136,12 @@ func TestLargeFederationsPassTheCheck(t *testing.T) {
 			must(t, err)
 			if err := gq.Check(s, plan); err != nil {
 				t.Errorf("%s: %v", name, err)
+			}
+			holdIdeals(s, plan)
+			plan, err = gq.Calculate(s, gq.Federated)
+			must(t, err)
+			if i := slices.IndexFunc(plan.Targets, func(t gq.Target) bool { return t.Reason != "" }); i >= 0 {
+				t.Errorf("%s: with the ideals as usage, there is still %+v", name, plan.Targets[i])
 			}
 		}
 	}

@@ -32,41 +32,6 @@ type Problem struct {
 // Cell is one leaf in one site.
 type Cell struct{ Queue, Site int32 }
 
-// Path is a cell's amounts of one resource. The search begins at Start.
-type Path struct{ Floor, Used, Demand, Start float64 }
-
-const (
-	atFloor  = 0.0
-	atUsed   = 1.0
-	atDemand = 2.0
-)
-
-func (p *Path) amountAt(position float64) float64 {
-	return along(p.Floor, p.Used, p.Demand, position)
-}
-
-// along interpolates between three corners. It has no branch, which would be mispredicted half the time.
-func along(floor, used, demand, position float64) float64 {
-	offset := position - atUsed
-	beyond := (offset + math.Abs(offset)) / 2
-	return used + beyond*(demand-used) + (offset-beyond)*(used-floor)
-}
-
-// furthest returns the last position that takes no more than an amount, or the floor.
-func (p *Path) furthest(amount float64) float64 {
-	switch {
-	case amount >= p.Demand || p.Demand == p.Floor:
-		return atDemand
-	case amount >= p.Used:
-		return atUsed + (amount-p.Used)/(p.Demand-p.Used)
-	case p.Used == p.Floor:
-		return atUsed
-	case amount > p.Floor:
-		return (amount - p.Floor) / (p.Used - p.Floor)
-	}
-	return atFloor
-}
-
 const (
 	maxSweeps    = 60
 	maxExchanges = 6
@@ -158,10 +123,7 @@ func newState(p *Problem) *state {
 	positions := make([]float64, len(p.Cells))
 	for c, cell := range p.Cells {
 		s.queues[cell.Queue].cells++
-		positions[c] = atDemand
-		for _, path := range s.pathsOf(int32(c)) {
-			positions[c] = min(positions[c], path.furthest(path.Start))
-		}
+		positions[c] = startOf(s.pathsOf(int32(c)))
 	}
 	for number := range int32(len(s.sites)) {
 		s.sites[number] = s.newSite(number)
