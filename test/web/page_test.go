@@ -190,7 +190,7 @@ func checkNames(b *browser, s *scene) {
 	s.Run(b.t, "resume", "--queue", "root."+markup)
 }
 
-func checkDeadLinks(b *browser, s *scene) {
+func checkDeadLinks(b *browser, _ *scene) {
 	for link, want := range map[string]string{
 		"#/nowhere":                 "There is no such view",
 		"#/queue?path=root.gone":    "This queue is not in the current plan",
