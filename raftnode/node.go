@@ -119,6 +119,9 @@ func (n *Node) start(machine raft.FSM) (err error) {
 	n.transport.node = n
 	n.transport.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: n.streams, MaxPool: pooledConns, Timeout: exchangeTimeout, Logger: logger, MsgpackUseNewTimeFormat: true,
+		// Raft's pipeline can deadlock after a refused append, which stops replication to that member, and shutdown.
+		// Batches make up for it.
+		MaxRPCsInFlight: 1,
 	})
 	config := n.raftConfig()
 	config.Logger = logger

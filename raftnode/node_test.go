@@ -28,6 +28,9 @@ func TestApplyTellsAnswersFromRefusals(t *testing.T) {
 	if _, canPreVote := raft.Transport(node.transport).(raft.WithPreVote); !canPreVote {
 		t.Error("the transport turns pre-vote off")
 	}
+	if _, err := node.transport.AppendEntriesPipeline("", ""); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
+		t.Errorf("the transport allows pipelining: %v", err)
+	}
 }
 
 func TestLoneNodeLeadsAtOnceAndRestartsElsewhere(t *testing.T) {

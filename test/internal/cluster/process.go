@@ -122,7 +122,8 @@ func (p *Process) Wait(t testing.TB) int {
 	case <-time.After(Patience):
 		p.signal(syscall.SIGQUIT) // puts its stacks in the log
 		<-p.exited
-		t.Fatalf("%s did not exit within %s", p.name, Patience)
+		_, stacks, _ := strings.Cut(p.Log(), "SIGQUIT")
+		t.Fatalf("%s did not exit within %s%s", p.name, Patience, stacks)
 	}
 	return p.running.ProcessState.ExitCode()
 }
