@@ -11,7 +11,9 @@ const listedGainers = 5
 
 // MarshalPlan writes a plan as JSON, one row to a line.
 func MarshalPlan(plan *globalqueue.Plan) ([]byte, error) {
+	const usualRow = 200 // bytes
 	var w writer
+	w.text.Grow(usualRow * (len(plan.Queues) + len(plan.Targets)))
 	writeRows(&w, "queues", plan.Queues, func(q *globalqueue.QueueShare) queueShareRow {
 		return queueShareRow{q.Path, q.Partition, amounts(q.Guaranteed), amounts(q.Maximum), q.Leaf, q.Capped, q.Unlisted}
 	})

@@ -118,8 +118,11 @@ func (c *stockCalculator) calculate(settings gq.Settings, tree []*localQueue) (t
 		fmt.Fprintln(c.in, q.path, q.guarantee, q.maximum, q.priority, q.disabled, q.used, q.pending, q.reserved)
 	}
 	must(c.t, c.in.Flush())
-	_, err := fmt.Fscanln(c.out, &took)
-	must(c.t, err)
+	var ofProcessor time.Duration
+	_, err := fmt.Fscanln(c.out, &took, &ofProcessor)
+	if must(c.t, err); *processorTime {
+		took = ofProcessor
+	}
 	for _, q := range tree {
 		_, err := fmt.Fscanln(c.out, &q.ideal, &q.preempt, &q.untouchable)
 		must(c.t, err)

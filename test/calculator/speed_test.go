@@ -18,7 +18,23 @@ import (
 	"fedq/test/internal/cluster"
 )
 
-var speed = flag.Bool("speed", false, "measure the calculator beside Hadoop's and print the table")
+var (
+	speed         = flag.Bool("speed", false, "measure the calculator beside Hadoop's and print the table")
+	processorTime = flag.Bool("processor-time", false, "count processor time, which a busy machine disturbs less than the clock")
+)
+
+func spent(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func either(byClock, ofProcessor time.Duration) time.Duration {
+	if *processorTime {
+		return ofProcessor
+	}
+	return byClock
+}
 
 // median runs something a few times to warm up, and then returns the middle of some more of its times.
 func median(warmUps, runs int, run func() time.Duration) time.Duration {
@@ -42,18 +58,18 @@ func parsed(t testing.TB, name string) gq.Snapshot {
 
 // calculateCost times batches of calls, so that each pays its share of garbage collection.
 func calculateCost(t *testing.T, name string, rules gq.Rules) cost {
-	const warmUps, runs, batch = 1, 9, 5
+	const warmUps, runs, batch = 1, 5, 5
 	s := parsed(t, name)
 	var before, after runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&before)
 	took := median(warmUps, runs, func() time.Duration {
-		start := time.Now()
+		start, spentBefore := time.Now(), spent(t)
 		for range batch {
 			_, err := gq.Calculate(s, rules)
 			must(t, err)
 		}
-		return time.Since(start) / batch
+		return either(time.Since(start), spent(t)-spentBefore) / batch
 	})
 	runtime.ReadMemStats(&after)
 	return cost{took, float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / ((warmUps + runs) * batch)}
@@ -65,7 +81,7 @@ func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duratio
 	for _, subCluster := range s.SubClusters {
 		local = append(local, localTree(t, s.Config, subCluster))
 	}
-	return median(5, 7, func() (sum time.Duration) {
+	return median(3, 5, func() (sum time.Duration) {
 		for _, tree := range local {
 			sum += hadoop.calculate(s.Settings, tree)
 		}
@@ -81,7 +97,7 @@ func processCost(t *testing.T, name string, runs int) (c cost) {
 		cmd, start := exec.Command(fedq, "plan", path, "-o", "json"), time.Now()
 		must(t, cmd.Run())
 		c.allocated = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
-		return time.Since(start)
+		return either(time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	})
 	return c
 }
@@ -114,13 +130,8 @@ func TestSpeed(t *testing.T) {
 	must(t, table.Flush())
 }
 
-// BenchmarkCalculate is for profiles. It also reports processor time, which a busy machine disturbs less.
+// BenchmarkCalculate is for profiles.
 func BenchmarkCalculate(b *testing.B) {
-	processorTime := func() time.Duration {
-		var usage syscall.Rusage
-		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
 	for _, name := range []string{"single", "usual", "pinned", "flat", "usual --dominant", "large"} {
 		b.Run(name, func(b *testing.B) {
 			s, rules := parsed(b, name), gq.Federated
@@ -128,12 +139,12 @@ func BenchmarkCalculate(b *testing.B) {
 				rules = gq.Stock
 			}
 			b.ReportAllocs()
-			start := processorTime()
+			start := spent(b)
 			for b.Loop() {
 				_, err := gq.Calculate(s, rules)
 				must(b, err)
 			}
-			b.ReportMetric((processorTime()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+			b.ReportMetric((spent(b)-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -67,9 +67,10 @@ func (n *Network) reach(site, distance int32) int {
 
 func (n *Network) stepOutward(frontier []int32, left int) int {
 	for _, site := range frontier {
-		for _, a := range n.bySite.Of(site) {
-			into := &n.Arcs[a]
-			if into.Flow == into.High || n.leaves[into.Leaf].time == n.clock {
+		members := n.bySite.Of(site)
+		for i, leaf := range n.leavesOf(site) {
+			into := &n.Arcs[members[i]]
+			if n.rigid[leaf] || n.leaves[leaf].time == n.clock || into.Flow == into.High {
 				continue
 			}
 			n.leaves[into.Leaf].time = n.clock
@@ -101,9 +102,10 @@ func (n *Network) stepInward(distance int32, left int) int {
 
 // leadsTo reports whether some leaf can move flow from a site to one at a given distance.
 func (n *Network) leadsTo(site, distance int32) bool {
-	for _, a := range n.bySite.Of(site) {
-		from := &n.Arcs[a]
-		if from.Flow == from.Low || n.leaves[from.Leaf].time == n.clock {
+	members := n.bySite.Of(site)
+	for i, leaf := range n.leavesOf(site) {
+		from := &n.Arcs[members[i]]
+		if n.rigid[leaf] || n.leaves[leaf].time == n.clock || from.Flow == from.Low {
 			continue
 		}
 		arcs := n.ArcsOf(from.Leaf)
@@ -119,10 +121,10 @@ func (n *Network) leadsTo(site, distance int32) bool {
 
 // push moves a site's overflow one step nearer to room.
 func (n *Network) push(site int32) {
-	nearer := n.distance[site] - 1
-	for _, a := range n.bySite.Of(site) {
-		from := &n.Arcs[a]
-		if from.Flow == from.Low {
+	nearer, members := n.distance[site]-1, n.bySite.Of(site)
+	for i, leaf := range n.leavesOf(site) {
+		from := &n.Arcs[members[i]]
+		if n.rigid[leaf] || from.Flow == from.Low {
 			continue
 		}
 		v := &n.leaves[from.Leaf]

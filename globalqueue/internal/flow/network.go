@@ -17,9 +17,12 @@ type Arc struct {
 type Network struct {
 	Arcs []Arc // by leaf
 	// Free is each site's room less its flow, and is negative where it overflows.
-	Free     []int64
-	first    []int32
-	bySite   index.Groups
+	Free   []int64
+	first  []int32
+	bySite index.Groups // of arcs
+	leafAt []int32      // the leaf of each of its members
+	// rigid marks leaves that cannot move flow. Skipping them saves reading their arcs, which lie far apart.
+	rigid    []bool
 	focus    []int32
 	distance []int32 // in sites, to the nearest that has room
 	reached  []int32 // the sites that have a distance, nearest first
@@ -52,20 +55,27 @@ func New(arcs []Arc, leaves int, room []int64) *Network {
 	for leaf := range leaves {
 		n.first[leaf+1] += n.first[leaf]
 	}
-	n.bySite = index.GroupBy(sites, len(room))
+	n.bySite, n.leafAt, n.rigid = index.GroupBy(sites, len(room)), sites, make([]bool, leaves)
+	for i, a := range n.bySite.Members {
+		n.leafAt[i] = arcs[a].Leaf
+	}
 	return n
 }
 
 // ArcsOf returns a leaf's arcs.
 func (n *Network) ArcsOf(leaf int32) []Arc { return n.Arcs[n.first[leaf]:n.first[leaf+1]] }
 
+func (n *Network) leavesOf(site int32) []int32 {
+	return n.leafAt[n.bySite.Start[site]:n.bySite.Start[site+1]]
+}
+
 // LeavesIn returns the leaves that have an arc to any of the sites, in order.
 func (n *Network) LeavesIn(sites []int32) []int32 {
 	n.clock++
 	count := 0
 	for _, site := range sites {
-		for _, a := range n.bySite.Of(site) {
-			n.leaves[n.Arcs[a].Leaf].time = n.clock
+		for _, leaf := range n.leavesOf(site) {
+			n.leaves[leaf].time = n.clock
 			count++
 		}
 	}
@@ -111,9 +121,14 @@ func (n *Network) Resize(leaf int32, total int64) {
 	}
 	n.asked[leaf] = total
 	arcs := n.ArcsOf(leaf)
+	var low, high int64
+	flow, choices := int64(0), 0
 	for i := range arcs {
-		total -= arcs[i].Flow
+		if low, flow, high = low+arcs[i].Low, flow+arcs[i].Flow, high+arcs[i].High; arcs[i].Low < arcs[i].High {
+			choices++
+		}
 	}
+	n.rigid[leaf], total = choices < 2 || total <= low || total >= high, min(max(total, low), high)-flow
 	for tries := 0; total != 0 && tries < searchedArcs; tries++ {
 		var best *Arc
 		for i := range arcs {

@@ -4,6 +4,8 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -23,7 +25,7 @@ import org.apache.hadoop.yarn.util.resource.Resources;
  *
  * <p>A tree is a line "queues balance deadZone damping budget", and then a line for each queue, parents first: "path
  * guarantee maximum priority disabled used pending reserved". The answer is a line with the nanoseconds that the
- * calculation alone took, and then "ideal preempt untouchable" for each queue.
+ * calculation alone took, by the clock and of the processor, and then "ideal preempt untouchable" for each queue.
  */
 public final class StockCalculator {
   private static final String PARTITION = "";
@@ -97,12 +99,14 @@ public final class StockCalculator {
     }
   }
 
-  private long calculate() {
+  private String calculate() {
     PreemptableResourceCalculator hadoop = new PreemptableResourceCalculator(context(), false, balance);
     Resource allowed = Resources.multiply(size, budget);
+    ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    long processorStart = threads.getCurrentThreadCpuTime();
     long start = System.nanoTime();
     hadoop.computeIdealAllocation(size, allowed);
-    return System.nanoTime() - start;
+    return (System.nanoTime() - start) + " " + (threads.getCurrentThreadCpuTime() - processorStart);
   }
 
   private CapacitySchedulerPreemptionContext context() {
