@@ -20,14 +20,15 @@ import (
 
 var (
 	measure    = flag.Bool("measure", false, "measure what the plug-in costs a ResourceManager with 5,000 leaves")
-	busyLeaves = flag.Int("busy-leaves", 500, "how many of the leaves have an application")
+	busyLeaves = flag.Int("busy-leaves", 200, "how many of the leaves have an application")
 )
 
 const (
 	parentCount     = 50
 	leavesPerParent = 100
-	// Each figure is the median of so many rounds, which follow as many that warm the JVM up.
-	rounds = 5
+	// Each figure is the median of so many rounds, after those that warm the JVM up.
+	rounds = 3
+	warmUp = 2
 )
 
 func largeTree() (scheduler map[string]string, parents, leaves []string) {
@@ -97,11 +98,11 @@ func TestCostAtFiveThousandLeaves(t *testing.T) {
 			parents []string
 		}{{parentCount, []string{"root"}}, {leavesPerParent, parents[:1]}, {len(leaves), parents}} {
 			var stock, federated []time.Duration
-			for range 2 * rounds {
-				s, f := rm.TimeOrdering(t, siblings.parents, 1_000_000/siblings.count)
+			for range warmUp + rounds {
+				s, f := rm.TimeOrdering(t, siblings.parents, 500_000/siblings.count)
 				stock, federated = append(stock, s), append(federated, f)
 			}
-			s, f := median(stock[rounds:]), median(federated[rounds:])
+			s, f := median(stock[warmUp:]), median(federated[warmUp:])
 			fmt.Fprintf(table, "%d siblings\t%v\t%.1f µs\t%.1f µs\t%.2f\n",
 				siblings.count, orders.Lease > 0, s.Seconds()*1e6, f.Seconds()*1e6, float64(f)/float64(s))
 		}
@@ -127,11 +128,11 @@ func measureReports(t *testing.T, table io.Writer, rm *hadoop.RM, h hand, enforc
 		once          func()
 	}{
 		{"REST reply", "qtp", 1, func() { fetch(t, rm.URL+"/ws/v1/cluster/scheduler") }},
-		{"plug-in's report", monitor, 20, exchange(subcluster.Orders{Observing: true})},
-		{"report, and orders for every leaf", monitor, 20, exchange(enforcing)},
+		{"plug-in's report", monitor, 15, exchange(subcluster.Orders{Observing: true})},
+		{"report, and orders for every leaf", monitor, 15, exchange(enforcing)},
 	}
 	cpu, allocated := make([][]time.Duration, len(ways)), make([]int64, len(ways))
-	for range 2 * rounds {
+	for range warmUp + rounds {
 		for i, way := range ways {
 			// The plug-in waits with one report made while nobody reads. This takes that one, so that the next are paid for.
 			if way.threads == monitor {
@@ -148,9 +149,9 @@ func measureReports(t *testing.T, table io.Writer, rm *hadoop.RM, h hand, enforc
 	}
 	fmt.Fprintln(table, "One reading\tRM's CPU\tAllocated\tREST's CPU over it")
 	for i, way := range ways {
-		spent := median(cpu[i][rounds:])
+		spent := median(cpu[i][warmUp:])
 		fmt.Fprintf(table, "%s\t%.1f ms\t%.1f MB\t%.0f\n",
-			way.name, spent.Seconds()*1e3, float64(allocated[i])/1e6, float64(median(cpu[0][rounds:]))/float64(spent))
+			way.name, spent.Seconds()*1e3, float64(allocated[i])/1e6, float64(median(cpu[0][warmUp:]))/float64(spent))
 	}
 }
 
