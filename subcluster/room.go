@@ -140,6 +140,7 @@ func (s *selection) clear(room *room, claim claim, request *Request, ownOnly boo
 		}
 	}
 	option := s.price(room, victims)
+	option.displaces = room.reservedFor != "" && room.reservedFor != request.Queue
 	withinRound := !s.anyNew || !s.view.exceeds(option.newSize, s.roundLeft)
 	return option, option.newCount <= s.newLimit && withinRound
 }

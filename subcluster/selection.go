@@ -3,6 +3,7 @@ package subcluster
 import (
 	"cmp"
 	"container/heap"
+	"maps"
 	"slices"
 
 	"fedq/federation/api"
@@ -46,6 +47,8 @@ type selection struct {
 	requests map[QueueInPartition][]*Request // copies, whose counts go down
 	// reservations holds those that no claim has dropped yet.
 	reservations []*Container
+	// headroom is what is neither used nor reserved in each partition, less what has been placed.
+	headroom map[globalqueue.Partition]globalqueue.Resources
 	// roundLeft is how much may be given notice in this step, beyond the first clearing.
 	roundLeft globalqueue.Resources
 	anyNew    bool
@@ -75,6 +78,16 @@ func newSelection(view *view, inventory Inventory, rules selectionRules) *select
 		allowance: map[QueueInPartition]globalqueue.Resources{},
 		placed:    map[QueueInPartition]globalqueue.Resources{},
 		requests:  map[QueueInPartition][]*Request{},
+		headroom:  map[globalqueue.Partition]globalqueue.Resources{},
+	}
+	maps.Copy(s.headroom, view.state.Capacity)
+	for _, cell := range view.state.Cells {
+		// A gainer's own reservations are swapped for its containers.
+		taken := cell.Used
+		if !view.guaranteeGap(&cell).IsZero() {
+			taken = cell.running()
+		}
+		s.headroom[cell.Partition] = s.headroom[cell.Partition].Sub(taken)
 	}
 	for cell, target := range view.victims {
 		s.allowance[cell] = view.counted(view.cells[cell].running().Sub(target.keep))
@@ -160,14 +173,7 @@ func (s *selection) take(claim claim, request *Request, option option) {
 	if option.newCount > 0 {
 		s.anyNew, s.newLimit, s.roundLeft = true, s.newLimit-option.newCount, s.roundLeft.Sub(option.newSize)
 	}
-	// Reservations go first: they lose no work, and the RM counts them against the room that the gainer needs.
-	s.reservations = slices.DeleteFunc(s.reservations, func(reservation *Container) bool {
-		drop := s.givesWay(reservation, claim)
-		if drop {
-			s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, victims: []*Container{reservation}})
-		}
-		return drop
-	})
+	s.dropReservations(claim, request, option)
 	if len(option.victims) > 0 {
 		// Where no one victim makes the room, containers given up on other nodes would not make it either.
 		strict := request.Strict || len(option.victims) > 1 || s.view.exceeds(request.Size, option.victims[0].Size)
@@ -175,11 +181,32 @@ func (s *selection) take(claim claim, request *Request, option option) {
 	}
 }
 
+// dropReservations takes the victims' reservations, which lose no work, and those of other queues that are in the
+// way: on the node, or because the RM counts them against the partition's room.
+func (s *selection) dropReservations(claim claim, request *Request, option option) {
+	headroom := s.headroom[request.Partition]
+	for _, victim := range option.victims {
+		headroom = headroom.Add(victim.Size)
+	}
+	s.reservations = slices.DeleteFunc(s.reservations, func(reservation *Container) bool {
+		inTheWay := reservation == option.room.reservation || s.view.exceeds(request.Size, headroom)
+		if !s.givesWay(reservation, claim) || !inTheWay && s.view.victims[reservation.cell()] == nil {
+			return false
+		}
+		headroom = headroom.Add(reservation.Size)
+		s.clearings = append(s.clearings, clearing{request: *request, reason: claim.reason, victims: []*Container{reservation}})
+		return true
+	})
+	s.headroom[request.Partition] = headroom.Sub(request.Size)
+}
+
 // option is the cheapest way to fit one container on one node.
 type option struct {
 	room     *room
 	victims  []*Container
 	workLost float64
+	// displaces means that another queue has reserved the node.
+	displaces bool
 	// queued breaks ties toward other nodes, since a node takes one container in each heartbeat.
 	queued int
 	// The rest describes the victims that have no notice yet.
@@ -196,6 +223,7 @@ func (o option) compare(other option) int {
 		cmp.Compare(o.highestPriority, other.highestPriority),
 		cmp.Compare(o.workLost, other.workLost),
 		cmp.Compare(len(o.victims), len(other.victims)),
+		compareBools(o.displaces, other.displaces),
 		cmp.Compare(o.queued, other.queued),
 		cmp.Compare(o.room.id, other.room.id),
 	)

@@ -56,6 +56,14 @@ func TestVictims(t *testing.T) {
 				b.plan(aKeeps(4), bClaims(4), holds("root.c", 4))
 			}, []ContainerID{"c05", "c06", "c07", "c08", "c09"},
 		},
+		"a third queue's reservation stays where there is room beside it": {
+			func(b *bench) {
+				b.rm.nodeGB["n2"], b.rm.nodeGB["n3"] = 4, 4
+				b.rm.run("root.c", "n3", 1, 4, 0)
+				b.rm.containers[8].Phase = Reserved
+				b.plan(aKeeps(4), bClaims(4), holds("root.c", 4))
+			}, nil,
+		},
 		"a master stays while its application has tasks": {
 			func(b *bench) {
 				b.rm.containers[0].Master, b.settings.PreemptMasters = true, true

@@ -1,25 +1,42 @@
 package subcluster
 
 import (
+	"slices"
+
 	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
+// heldRoom is the room that is kept for gainers.
+type heldRoom struct {
+	records []*record
+	// freedIn lists the partitions in which some of it is free, or about to be.
+	freedIn map[globalqueue.Partition]bool
+	// justFreedFor is the largest container for which room has been free for less than leastPatience, or whose
+	// queue has begun to take it.
+	justFreedFor map[globalqueue.Partition]globalqueue.Resources
+}
+
 // services keeps freed room for its gainer. Victims are held back from their notice on, because an application may
-// give a container up at once. Once room is free, so is every queue that is owed nothing. Queues below their
-// guarantee go first all along, so that containers that end by themselves spare the victims.
+// give a container up at once. Once room is free, so is every queue that has its ideal, and for the first seconds
+// every queue that is owed nothing: longer only for a gainer that has begun to take it, or one that never comes would
+// stall its partition. Queues below their guarantee go first all along, so that containers that end by themselves spare the victims.
 func (u *uptake) services(view *view, clearings []clearing, ledger *ledger) map[QueueInPartition]Service {
 	if view.settings.HoldFreedRoom == 0 {
 		return nil
 	}
-	held, freedIn := u.holds(view, clearings, ledger)
+	held := u.holds(view, clearings, ledger)
 	services := map[QueueInPartition]Service{}
 	for _, target := range view.targets.cells {
-		if freedIn[target.Partition] {
+		switch cell := view.cells[target.QueueInPartition]; {
+		case cell == nil:
+		case !held.justFreedFor[target.Partition].IsZero(), held.freedIn[target.Partition] && !view.exceeds(target.ideal, cell.Used):
 			services[target.QueueInPartition] = Withheld
+		case !target.unmet.IsZero() && !cell.Next.IsZero() && !view.exceeds(cell.Used.Add(cell.Next), target.ideal):
+			services[target.QueueInPartition] = First
 		}
 	}
-	for _, r := range held {
+	for _, r := range held.records {
 		services[r.victim()] = Withheld
 	}
 	for _, claim := range view.claims {
@@ -27,29 +44,56 @@ func (u *uptake) services(view *view, clearings []clearing, ledger *ledger) map[
 			services[claim.cell.name()] = First
 		}
 	}
-	for _, r := range held {
+	for _, r := range held.records {
 		services[r.gainer()] = First
+	}
+	for _, claim := range view.claims {
+		if held.wouldSpoil(claim.cell) {
+			services[claim.cell.name()] = Withheld
+		}
 	}
 	return services
 }
 
-// holds returns the preemptions whose room is held, and the partitions in which some of it is free or about to be.
-func (u *uptake) holds(view *view, clearings []clearing, ledger *ledger) (held []*record, freedIn map[globalqueue.Partition]bool) {
+// wouldSpoil reports whether a cell waits for smaller containers than room has just been freed for. One of them on
+// each cleared node would leave none that the larger ones fit on.
+func (h heldRoom) wouldSpoil(cell *Cell) bool {
+	largest := h.justFreedFor[cell.Partition].Memory
+	return cell.Next.Memory < largest && !slices.ContainsFunc(h.records, func(r *record) bool {
+		return r.gainer() == cell.name() && r.GetGainerSize().GetMemory() == largest
+	})
+}
+
+func (u *uptake) holds(view *view, clearings []clearing, ledger *ledger) heldRoom {
 	hold := view.settings.HoldFreedRoom
-	freedIn = map[globalqueue.Partition]bool{}
+	h := heldRoom{freedIn: map[globalqueue.Partition]bool{}, justFreedFor: map[globalqueue.Partition]globalqueue.Resources{}}
+	free := func(r *record, just bool) {
+		partition := r.gainer().Partition
+		if h.freedIn[partition] = true; just {
+			h.justFreedFor[partition] = h.justFreedFor[partition].Max(r.GetGainerSize().Value())
+		}
+	}
 	for _, clearing := range clearings {
 		for _, victim := range clearing.victims {
 			r := ledger.open[victim.ID]
 			if r.noticeSent.IsZero() || view.now.Sub(r.noticeSent) < hold || r.GetStage() == api.Stage_STAGE_CONDEMNED {
-				held = append(held, r)
+				h.records = append(h.records, r)
 			}
-			freedIn[victim.Partition] = freedIn[victim.Partition] || !r.GetReservation() && r.graceOver(view.now)
+			// A kill that the RM keeps refusing frees nothing.
+			if !r.GetReservation() && r.graceOver(view.now) {
+				free(r, !r.graceOver(view.now.Add(-leastPatience)))
+			}
 		}
+	}
+	coming := map[QueueInPartition]bool{}
+	for _, room := range u.freed {
+		coming[room.gainer()] = coming[room.gainer()] || room.GetUptake() == api.Uptake_UPTAKE_TAKEN
 	}
 	for _, room := range u.freed {
-		if view.now.Sub(room.since) < hold {
-			held, freedIn[room.gainer().Partition] = append(held, room.record), true
+		if age := view.now.Sub(room.since); age < hold {
+			h.records = append(h.records, room.record)
+			free(room.record, age < leastPatience || coming[room.gainer()])
 		}
 	}
-	return held, freedIn
+	return h
 }

@@ -32,10 +32,10 @@ type targets struct {
 
 type target struct {
 	QueueInPartition
-	ideal, guaranteed, keep      globalqueue.Resources
-	guaranteeClaim, surplusClaim globalqueue.Resources
-	reason                       api.Reason
-	preemptable                  bool
+	ideal, guaranteed, keep, unmet globalqueue.Resources
+	guaranteeClaim, surplusClaim   globalqueue.Resources
+	reason                         api.Reason
+	preemptable                    bool
 }
 
 // newTargets counts the lease from when the answered report was sent, so time in transit can only shorten it.
@@ -59,6 +59,7 @@ func newTargets(message *api.Targets, now, reportSentAt time.Time) *targets {
 			QueueInPartition: cellNamed(wire.GetQueue(), wire.GetPartition()),
 			ideal:            wire.GetIdeal().Value(),
 			guaranteed:       wire.GetGuaranteed().Value(),
+			unmet:            wire.GetUnmet().Value(),
 			keep:             wire.GetKeep().Value(),
 			guaranteeClaim:   wire.GetGuaranteeClaim().Value(),
 			surplusClaim:     wire.GetSurplusClaim().Value(),

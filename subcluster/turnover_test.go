@@ -3,6 +3,8 @@ package subcluster
 import (
 	"testing"
 	"time"
+
+	"fedq/federation/api"
 )
 
 // churn runs the bench while a third queue finishes one of its tasks in each second, and starts the next in its place.
@@ -54,4 +56,17 @@ func TestWhatIsNotDriftIsPreemptedForAtOnce(t *testing.T) {
 			b.wantNotices(test.notices)
 		})
 	}
+}
+
+func TestAQueueBelowItsGuaranteeGoesFirstWithoutAClaim(t *testing.T) {
+	b := contested(t)
+	short := holds("root.b", 4)
+	b.plan(holds("root.a", 4), short)
+	for _, want := range []Service{InTurn, First} {
+		if b.run(2 * time.Second); b.rm.service("root.b") != want {
+			t.Errorf("with %v unmet, its service is %q", short.GetUnmet(), b.rm.service("root.b"))
+		}
+		short.Unmet = &api.Resources{Memory: 512}
+	}
+	b.wantNotices(0)
 }

@@ -66,3 +66,33 @@ func TestRoomLostToAnotherQueueBacksOffForLongerEachTime(t *testing.T) {
 		t.Errorf("killed at %v", killedAt)
 	}
 }
+
+func TestASmallerGainerWaitsWhileRoomIsFreeForALargerOne(t *testing.T) {
+	b := contested(t)
+	b.rm.requests[0].Size = gb(4)
+	b.rm.ask("root.c", 1, 1)
+	small := bClaims(1)
+	small.Queue = "root.c"
+	b.plan(aKeeps(3), bClaims(4), small)
+	for _, want := range []Service{First, Withheld} {
+		if b.run(10 * time.Second); b.rm.service("root.c") != want || b.rm.service("root.b") != First {
+			t.Fatalf("orders: %+v", b.rm.orders.Queues)
+		}
+	}
+	b.rm.run("root.b", "n1", 1, 4, 0)
+	if b.run(time.Second); b.rm.service("root.c") != First {
+		t.Errorf("orders: %+v", b.rm.orders.Queues)
+	}
+}
+
+func TestAQueueBelowItsIdealIsHeldBackOnlyForTheFirstSeconds(t *testing.T) {
+	b := contested(t)
+	b.rm.ask("root.c", 8, 1)
+	b.plan(aKeeps(4), bClaims(4), holds("root.c", 2))
+	b.run(10 * time.Second)
+	for _, want := range []Service{Withheld, InTurn} {
+		if b.run(10 * time.Second); b.rm.service("root.c") != want || b.rm.service("root.a") != Withheld {
+			t.Fatalf("orders: %+v", b.rm.orders.Queues)
+		}
+	}
+}

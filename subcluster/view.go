@@ -94,12 +94,13 @@ func (v *view) guaranteeGap(cell *Cell) globalqueue.Resources {
 }
 
 // mayTake reports whether a claim reaches a victim. Unless surplus is balanced, a claim to it reaches only what is
-// over a maximum. A patient claim spares a victim whose excess is mere drift too.
+// over a maximum. A patient claim spares a victim whose excess, beyond the room that it has had from the
+// gainer, is mere drift too.
 func (v *view) mayTake(claim claim, victim QueueInPartition) bool {
 	target := v.victims[victim]
 	if claim.patient {
 		cell := v.cells[victim]
-		return target != nil && !v.isDrift(cell.running().Sub(target.ideal), cell.Largest, target)
+		return target != nil && !v.isDrift(cell.running().Sub(target.ideal).Sub(v.guaranteeGap(claim.cell)), cell.Largest, target)
 	}
 	return claim.reason == api.Reason_REASON_GUARANTEE || v.settings.BalanceSurplus ||
 		target != nil && target.reason == api.Reason_REASON_MAXIMUM
@@ -140,7 +141,7 @@ func (v *view) scope(watched []globalqueue.QueuePath) Scope {
 		}
 	}
 	for _, cell := range v.cells {
-		if slices.ContainsFunc(v.claims, func(c claim) bool { return v.yieldsReservations(c, cell) }) {
+		if !cell.Reserved.IsZero() && slices.ContainsFunc(v.claims, func(c claim) bool { return v.yieldsReservations(c, cell) }) {
 			scope.Victims = append(scope.Victims, cell.Queue)
 		}
 	}

@@ -1562,7 +1562,9 @@ type Target struct {
 	GuaranteeClaim *Resources `protobuf:"bytes,7,opt,name=guarantee_claim,json=guaranteeClaim,proto3" json:"guarantee_claim,omitempty"`
 	SurplusClaim   *Resources `protobuf:"bytes,8,opt,name=surplus_claim,json=surplusClaim,proto3" json:"surplus_claim,omitempty"`
 	// False for a queue that is paused, unlisted or has preemption disabled. It voids even a strict contract.
-	Preemptable   bool `protobuf:"varint,9,opt,name=preemptable,proto3" json:"preemptable,omitempty"`
+	Preemptable bool `protobuf:"varint,9,opt,name=preemptable,proto3" json:"preemptable,omitempty"`
+	// The queue's demand within its guarantee that runs nowhere in the federation, even if less than a container.
+	Unmet         *Resources `protobuf:"bytes,10,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1658,6 +1660,13 @@ func (x *Target) GetPreemptable() bool {
 		return x.Preemptable
 	}
 	return false
+}
+
+func (x *Target) GetUnmet() *Resources {
+	if x != nil {
+		return x.Unmet
+	}
+	return nil
 }
 
 // Settings are those of the federation's configuration that agents apply.
@@ -2113,7 +2122,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\arefusal\x18\v \x01(\tR\arefusal\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\tR\tpartition\"\x83\x03\n" +
+	"\tpartition\x18\x02 \x01(\tR\tpartition\"\xad\x03\n" +
 	"\x06Target\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
@@ -2125,7 +2134,9 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x06reason\x18\x06 \x01(\x0e2\x0f.fedq.v1.ReasonR\x06reason\x12;\n" +
 	"\x0fguarantee_claim\x18\a \x01(\v2\x12.fedq.v1.ResourcesR\x0eguaranteeClaim\x127\n" +
 	"\rsurplus_claim\x18\b \x01(\v2\x12.fedq.v1.ResourcesR\fsurplusClaim\x12 \n" +
-	"\vpreemptable\x18\t \x01(\bR\vpreemptable\"\xee\x04\n" +
+	"\vpreemptable\x18\t \x01(\bR\vpreemptable\x12(\n" +
+	"\x05unmet\x18\n" +
+	" \x01(\v2\x12.fedq.v1.ResourcesR\x05unmet\"\xee\x04\n" +
 	"\bSettings\x12\x1a\n" +
 	"\bdominant\x18\x01 \x01(\bR\bdominant\x12;\n" +
 	"\x1atotal_preemption_per_round\x18\x02 \x01(\x01R\x17totalPreemptionPerRound\x12J\n" +
@@ -2284,27 +2295,28 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	2,  // 37: fedq.v1.Target.reason:type_name -> fedq.v1.Reason
 	12, // 38: fedq.v1.Target.guarantee_claim:type_name -> fedq.v1.Resources
 	12, // 39: fedq.v1.Target.surplus_claim:type_name -> fedq.v1.Resources
-	26, // 40: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	26, // 41: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
-	26, // 42: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
-	26, // 43: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
-	26, // 44: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
-	3,  // 45: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
-	12, // 46: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
-	2,  // 47: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
-	12, // 48: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
-	4,  // 49: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
-	25, // 50: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
-	25, // 51: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
-	25, // 52: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
-	25, // 53: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
-	5,  // 54: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
-	6,  // 55: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
-	55, // [55:56] is the sub-list for method output_type
-	54, // [54:55] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	12, // 40: fedq.v1.Target.unmet:type_name -> fedq.v1.Resources
+	26, // 41: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	26, // 42: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
+	26, // 43: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
+	26, // 44: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
+	26, // 45: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
+	3,  // 46: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
+	12, // 47: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
+	2,  // 48: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
+	12, // 49: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
+	4,  // 50: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
+	25, // 51: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
+	25, // 52: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
+	25, // 53: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
+	25, // 54: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
+	5,  // 55: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
+	6,  // 56: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
+	56, // [56:57] is the sub-list for method output_type
+	55, // [55:56] is the sub-list for method input_type
+	55, // [55:55] is the sub-list for extension type_name
+	55, // [55:55] is the sub-list for extension extendee
+	0,  // [0:55] is the sub-list for field type_name
 }
 
 func init() { file_federation_api_agent_proto_init() }

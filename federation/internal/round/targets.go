@@ -79,6 +79,7 @@ func (o *Outcome) wireTarget(target *globalqueue.Target, cell *globalqueue.Cell,
 	if listed {
 		share := &o.Enforced.Queues[at]
 		wire.Guaranteed, listed = api.NewResources(share.Guaranteed), !share.Unlisted
+		wire.Unmet = api.NewResources(o.enforced.Totals()[at].Unmet)
 	}
 	if limits.all || inherited(limits.pausedQueues, target.Queue) {
 		return wire
