@@ -19,6 +19,7 @@ func (l *ledger[V]) findClaims() {
 	}
 	if l.sized {
 		containers.poolFractions()
+		containers.finishShortfalls()
 	}
 	for f := range l.leaves {
 		l.claimSurplus(&l.leaves[f])

@@ -131,6 +131,24 @@ func (w *wholeContainers[V]) poolFractions() {
 	}
 }
 
+// finishShortfalls lets the last container of a shortfall cross the guarantee, if at least half of it is owed and
+// the cell's ideal covers all of it. Otherwise that container would wait minutes for one node to empty. It applies
+// only to a cell of the previous plan, which has had a round in which to find idle room.
+func (w *wholeContainers[V]) finishShortfalls() {
+	for i := range w.leaves {
+		f := &w.leaves[i]
+		if isZero(f.owed) {
+			continue
+		}
+		for _, e := range w.byFraction(f) {
+			if e.before != nil && fits(plus(e.guaranteeClaim, e.next), e.ideal) && fits(e.next, plus(f.owed, f.owed)) {
+				w.claim(f, e, e.next)
+				break
+			}
+		}
+	}
+}
+
 // byFraction lists a leaf's cells that wait for a container beyond their claim. First come those that had it in
 // the previous plan, then those that have the largest part of it.
 func (w *wholeContainers[V]) byFraction(f *leaf[V]) (waiting []*entry[V]) {

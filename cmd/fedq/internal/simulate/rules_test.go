@@ -160,3 +160,16 @@ func TestThePlanStaysWithOneOfTwoEqualPlacements(t *testing.T) {
 		t.Errorf("%d notices for 40 kills", l.meter.Notices)
 	}
 }
+
+func TestTheLastContainerMayCrossAGuaranteeOnlyIfMostlyOwedAndWithinTheIdeal(t *testing.T) {
+	// Of 64 GB, b is guaranteed a GB for each unit of weight. The idle queue c leaves it an ideal beyond that.
+	for _, test := range []struct {
+		weights []string
+		wantGB  int
+	}{{[]string{"17w", "15w", "32w"}, 16}, {[]string{"21w", "11w", "32w"}, 8}, {[]string{"49w", "15w"}, 8}} {
+		setup{
+			queues: shares(test.weights...), clusters: clusters(4, 16, "east"),
+			jobs: []string{wants("a", "east", 100, 1, "running: 64"), wants("b", "east", 8, 8, "")},
+		}.start(t).to(settled).wantHeld("b", test.wantGB)
+	}
+}
