@@ -150,7 +150,7 @@ func (s *Scenario) home(id string) (int, error) {
 		return 0, nil
 	}
 	index := s.subClusterIndex(id)
-	return index, require(index >= 0, "subcluster", fmt.Sprintf("%.40q is not one of subclusters", id))
+	return index, require(index >= 0, "subcluster", fmt.Sprintf("%.40q is not one of subclusters, such as %q", id, s.subClusters[0].id))
 }
 
 func (s *Scenario) checkBursts() error {
@@ -251,7 +251,7 @@ func (row jobRow) check(home subCluster) error {
 			require(slices.ContainsFunc(home.nodes, func(n node) bool { return n.Partition == task.Partition }),
 				"partition", fmt.Sprintf("sub-cluster %q has no node in %.40q", home.id, task.Partition)),
 			oneOf("prefers", task.Prefers, "host", "rack"),
-			require(!task.Strict || task.Prefers != "", "strict", "needs prefers: host or rack"),
+			require(!bool(task.Strict) || task.Prefers != "", "strict", "needs prefers: host or rack"),
 			finite("delay", task.Delay),
 		)); err != nil {
 			return err

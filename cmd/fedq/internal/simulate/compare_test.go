@@ -10,7 +10,7 @@ import (
 )
 
 func TestEqualSeedsGiveEqualResults(t *testing.T) {
-	for _, text := range []string{readSample(t, "site.yaml"), "based_on: skewed-small\nduration: 10m"} {
+	for _, text := range []string{readSample(t, "site.yaml"), "based_on: skewed-small\nduration: 5m\nbursts: {load: 2}"} {
 		scenario := mustParse(t, text)
 		first := compare(t, scenario, 1, 1, Policies()...).Measures
 		if first[Federated].Notices == 0 {

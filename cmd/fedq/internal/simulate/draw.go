@@ -100,10 +100,10 @@ func (d *drawing) listed(row jobRow, home int) error {
 
 func (d *drawing) addListed(row jobRow, home int, j job) {
 	application := row.apply(sim.Job{
-		Queue: row.Queue, User: row.User, Priority: row.Priority, Master: row.Master.resources(), Repeat: row.Repeat, Started: row.Running,
+		Queue: row.Queue, User: row.User, Priority: row.Priority, Master: row.Master.resources(), Repeat: bool(row.Repeat), Started: row.Running,
 	})
 	for priority, kind := range row.Tasks {
-		group := sim.Group{Name: fmt.Sprint(priority), Priority: priority, Partition: kind.Partition, Size: kind.Size.resources(), Strict: kind.Strict}
+		group := sim.Group{Name: fmt.Sprint(priority), Priority: priority, Partition: kind.Partition, Size: kind.Size.resources(), Strict: bool(kind.Strict)}
 		application.Groups = append(application.Groups, group)
 		var places []node
 		if kind.Prefers != "" {
@@ -112,7 +112,7 @@ func (d *drawing) addListed(row jobRow, home int, j job) {
 		for range kind.Count {
 			task := sim.Task{
 				Group: group.Name, Duration: d.around(kind.Duration.value(), kind.Spread),
-				Reducer: kind.Reducer, Stage: kind.Stage, Delay: kind.Delay.value(),
+				Reducer: bool(kind.Reducer), Stage: kind.Stage, Delay: kind.Delay.value(),
 			}
 			if places != nil {
 				place := places[d.random.IntN(len(places))]
@@ -134,7 +134,7 @@ func (b behaviour) apply(j sim.Job) sim.Job {
 	j.CheckpointTime = b.CheckpointTime.or(defaultCheckpointTime)
 	if s := b.Session; s != nil {
 		j.Session = &sim.Session{
-			LocalityDelay: s.LocalityDelay.value(), NoRackReuse: s.NoRackReuse, NoAnyReuse: s.NoAnyReuse,
+			LocalityDelay: s.LocalityDelay.value(), NoRackReuse: bool(s.NoRackReuse), NoAnyReuse: bool(s.NoAnyReuse),
 			IdleTimeout: s.IdleTimeout.or(defaultIdleTimeout), MinimumHeld: s.MinimumHeld,
 		}
 	}
@@ -216,7 +216,7 @@ func (d *drawing) addBurst(source burstSource, at time.Duration, guarantees floa
 			continue
 		}
 		application := source.apply(sim.Batch(source.share.Path, count, source.size, 0))
-		application.Repeat = source.Constant
+		application.Repeat = bool(source.Constant)
 		for t := range application.Tasks {
 			application.Tasks[t].Duration = d.around(source.MeanTask.value(), taskSpread)
 			application.Tasks[t].Reducer = application.Answer == sim.Checkpoint

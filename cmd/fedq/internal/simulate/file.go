@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +80,7 @@ type jobRow struct {
 	User       string                `json:"user"`
 	Priority   int                   `json:"priority"`
 	Master     amounts               `json:"master"`
-	Repeat     bool                  `json:"repeat"`
+	Repeat     toggle                `json:"repeat"`
 	Running    int                   `json:"running"`
 	Tasks      []taskRow             `json:"tasks"`
 	behaviour
@@ -94,8 +95,8 @@ type behaviour struct {
 
 type sessionRow struct {
 	LocalityDelay duration  `json:"locality_delay"`
-	NoRackReuse   bool      `json:"no_rack_reuse"`
-	NoAnyReuse    bool      `json:"no_any_reuse"`
+	NoRackReuse   toggle    `json:"no_rack_reuse"`
+	NoAnyReuse    toggle    `json:"no_any_reuse"`
 	IdleTimeout   *duration `json:"idle_timeout"`
 	MinimumHeld   int       `json:"minimum_held"`
 }
@@ -107,8 +108,8 @@ type taskRow struct {
 	Spread    float64               `json:"spread"`
 	Partition globalqueue.Partition `json:"partition"`
 	Prefers   string                `json:"prefers"`
-	Strict    bool                  `json:"strict"`
-	Reducer   bool                  `json:"reducer"`
+	Strict    toggle                `json:"strict"`
+	Reducer   toggle                `json:"reducer"`
 	Stage     int                   `json:"stage"`
 	Delay     duration              `json:"delay"`
 }
@@ -119,7 +120,7 @@ type burstsSection struct {
 	MeanTask duration  `json:"mean_task"`
 	Homes    []float64 `json:"homes"`
 	Sizes    []amounts `json:"sizes"`
-	Constant bool      `json:"constant"`
+	Constant toggle    `json:"constant"`
 	behaviour
 }
 
@@ -135,6 +136,22 @@ type historyRow struct {
 type amounts map[string]int64
 
 func (a amounts) resources() globalqueue.Resources { return globalqueue.NewResources(a) }
+
+// toggle takes every spelling of true and false that YAML has had.
+type toggle bool
+
+func (t *toggle) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil || token.Kind() == 'n' {
+		return err
+	}
+	word := strings.ToLower(token.String())
+	*t = toggle(slices.Contains([]string{"true", "yes", "on"}, word))
+	if bool(*t) || slices.Contains([]string{"false", "no", "off"}, word) {
+		return nil
+	}
+	return fmt.Errorf("%.40q: use true or false", word)
+}
 
 type duration time.Duration
 

@@ -39,7 +39,7 @@ func (c *Comparison) WriteHTML(w io.Writer) error {
 			c.plotOverTime("Utilization", "% of memory", func(m moment) float64 { return 100 * m.held / max(m.available, 1) }),
 			c.plotOverTime("Work lost so far", "GB-hours", func(m moment) float64 { return m.workLost / mbSecondsPerGBHour / seeds }),
 			c.plotOverTime("Containers killed so far", "containers", func(m moment) float64 { return m.killed / seeds }),
-			c.plotSpread("Time to get a guarantee back", "% of shortfalls over", func(t tally) ([]time.Duration, int) { return t.recoveries, 0 }),
+			c.plotSpread("Time to get a guarantee back", "% of shortfalls ended", func(t tally) ([]time.Duration, int) { return t.recoveries, 0 }),
 			c.plotSpread("Job completion time", "% of jobs finished", func(t tally) ([]time.Duration, int) { return t.completions, t.unfinished }),
 		},
 	})
@@ -105,13 +105,12 @@ func (c *Comparison) plotOverTime(title, unit string, value func(moment) float64
 func (c *Comparison) plotSpread(title, unit string, pick func(tally) (times []time.Duration, unfinished int)) plot {
 	return c.newPlot(title, unit, 0, func(t tally) (points []point) {
 		times, unfinished := pick(t)
+		below := 0.0
 		for i, length := range times {
 			if stride := len(times)/plotPoints + 1; i%stride == 0 || i == len(times)-1 {
-				points = append(points, point{length.Seconds(), 100 * float64(i+1) / float64(len(times)+unfinished)})
+				within := 100 * float64(i+1) / float64(len(times)+unfinished)
+				points, below = append(points, point{length.Seconds(), below}, point{length.Seconds(), within}), within
 			}
-		}
-		if points != nil {
-			points = slices.Insert(points, 0, point{points[0].seconds, 0})
 		}
 		return points
 	})

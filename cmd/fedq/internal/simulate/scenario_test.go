@@ -67,7 +67,7 @@ func TestABadScenarioGetsAnErrorThatNamesTheField(t *testing.T) {
 func TestAScenarioReadsAlikeHoweverItIsSaved(t *testing.T) {
 	site := readSample(t, "site.yaml")
 	want := compare(t, mustParse(t, site), 1, 1, Stock).Measures
-	saved := "\ufeff\r\n" + strings.ReplaceAll(site, "\n", "  \r\n\r\n")
+	saved := "\ufeff\r\n" + strings.NewReplacer("\n", "  \r\n\r\n", "true", "Yes").Replace(site)
 	if diff := cmp.Diff(want, compare(t, mustParse(t, saved), 1, 1, Stock).Measures); diff != "" {
 		t.Error(diff)
 	}
