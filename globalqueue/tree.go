@@ -228,6 +228,10 @@ func (t *tree) divide(shares partitionShares, resource string, size float64) (gu
 			if p := shares.capacity[q].of(resource); p.kind != unset {
 				guarantee[q] = min(p.value*unit[p.kind], maximum[q])
 			}
+			// A tiny share of a tiny share would make levels overflow.
+			if guarantee[q] < smallestNumber {
+				guarantee[q] = 0
+			}
 		}
 	}
 	return guarantee, maximum

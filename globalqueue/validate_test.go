@@ -121,6 +121,21 @@ func TestASubClusterIsValidatedWithoutATree(t *testing.T) {
 	}
 }
 
+func TestTheSmallestSharesDoNotOverflow(t *testing.T) {
+	var queues, cells string
+	for depth := range gq.MaxDepth {
+		parent := strings.Repeat("a.", depth)
+		queues += fmt.Sprintf("%sa 1e-12w; %[1]sb 1e12w;", parent)
+		cells += fmt.Sprintf("%sb used=10/1 pending=%d/100;", parent, 100+100*depth)
+	}
+	s := federation(queues, "east 1000/100:"+cells, "west 1000/100:"+cells)
+	for _, snapshot := range []gq.Snapshot{s, with(s, dominant)} {
+		if got := totalsByQueue(calculate(t, snapshot))[path("b")].Memory; got != 220 && snapshot.Settings.Calculator == gq.MemoryCalculator || got == 0 {
+			t.Errorf("b has %d", got)
+		}
+	}
+}
+
 func TestTheLargestInputDoesNotOverflow(t *testing.T) {
 	most := fmt.Sprint(int64(gq.MaxAmount))
 	var subClusters []string

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"text/tabwriter"
@@ -56,10 +57,23 @@ func parsed(t testing.TB, name string) gq.Snapshot {
 	return s
 }
 
+// asReported adds what a running planner has besides: container sizes, and its previous plan.
+func asReported(t testing.TB, s gq.Snapshot) gq.Snapshot {
+	for _, subCluster := range s.SubClusters {
+		for i, c := range subCluster.Cells {
+			container := gq.Resources{Memory: c.Used.Add(c.Pending).Memory / c.Used.Add(c.Pending).VCores, VCores: 1}
+			subCluster.Cells[i].Next, subCluster.Cells[i].Largest = container.Min(c.Pending), container.Min(c.Used)
+		}
+	}
+	var err error
+	s.Previous, err = gq.Calculate(s, gq.Federated)
+	must(t, err)
+	return s
+}
+
 // calculateCost times batches of calls, so that each pays its share of garbage collection.
-func calculateCost(t *testing.T, name string, rules gq.Rules) cost {
+func calculateCost(t *testing.T, s gq.Snapshot, rules gq.Rules) cost {
 	const warmUps, runs, batch = 1, 5, 5
-	s := parsed(t, name)
 	var before, after runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&before)
@@ -110,7 +124,7 @@ func TestSpeed(t *testing.T) {
 	process, largeProcess := processCost(t, "usual", 15), processCost(t, "large", 3)
 	hadoop := startHadoop(t)
 	hadoopSingle, hadoopUsual := hadoopTime(t, hadoop, "single"), hadoopTime(t, hadoop, "usual")
-	single, usual := calculateCost(t, "single", gq.Stock), calculateCost(t, "usual", gq.Federated)
+	single, usual := calculateCost(t, parsed(t, "single"), gq.Stock), calculateCost(t, parsed(t, "usual"), gq.Federated)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	row := func(work string, c cost, ratio string, args ...any) {
 		fmt.Fprintf(table, "%s\t%.1f ms\t%.0f MB\t%s\n", work, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
@@ -120,10 +134,12 @@ func TestSpeed(t *testing.T) {
 	row("single, stock rules", single, "%.0f times faster than Hadoop's %v (200)", over(hadoopSingle, single.time), hadoopSingle.Round(time.Millisecond))
 	row("usual", usual, "%.0f times faster than Hadoop's %v (20)", over(hadoopUsual, usual.time), hadoopUsual.Round(time.Millisecond))
 	for _, name := range []string{"pinned", "flat", "usual --dominant"} {
-		c := calculateCost(t, name, gq.Federated)
+		c := calculateCost(t, parsed(t, name), gq.Federated)
 		row(name, c, "%.1f times usual (4)", over(c.time, usual.time))
 	}
-	large := calculateCost(t, "large", gq.Federated)
+	live := calculateCost(t, asReported(t, parsed(t, "usual")), gq.Federated)
+	row("usual, as agents report it", live, "%.1f times usual", over(live.time, usual.time))
+	large := calculateCost(t, parsed(t, "large"), gq.Federated)
 	row("large", large, "%.1f times usual (20), and %.1f times its memory (12)", over(large.time, usual.time), large.allocated/usual.allocated)
 	row("fedq plan, usual", process, "%.1f times faster than Hadoop (5)", over(hadoopUsual, process.time))
 	row("fedq plan, large", largeProcess, "(under 500 MB)")
@@ -132,11 +148,14 @@ func TestSpeed(t *testing.T) {
 
 // BenchmarkCalculate is for profiles.
 func BenchmarkCalculate(b *testing.B) {
-	for _, name := range []string{"single", "usual", "pinned", "flat", "usual --dominant", "large"} {
+	for _, name := range []string{"single", "usual", "pinned", "flat", "usual --dominant", "large", "reported"} {
 		b.Run(name, func(b *testing.B) {
-			s, rules := parsed(b, name), gq.Federated
-			if name == "single" {
+			s, rules := parsed(b, strings.Replace(name, "reported", "usual", 1)), gq.Federated
+			switch name {
+			case "single":
 				rules = gq.Stock
+			case "reported":
+				s = asReported(b, s)
 			}
 			b.ReportAllocs()
 			start := spent(b)

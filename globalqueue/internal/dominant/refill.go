@@ -248,7 +248,7 @@ func (s *state) search(overflowAt func(float64) float64, low, high float64) floa
 		size = max(size, max(room, 1)/max(s.Size[r], 1))
 	}
 	near := sample(s.queues[0].amount)
-	for step := -2 * size * (near.Value + s.scratch.tolerance/2); ; step *= 4 {
+	for step := -2 * size * (near.Value + s.scratch.tolerance/2); math.Abs(step) < math.MaxFloat64 && step != 0; step *= 4 {
 		if near.Value <= 0 && (near.Value >= -s.scratch.tolerance || near.At == high) || near.Value > 0 && near.At == low {
 			return near.At
 		}
@@ -261,6 +261,7 @@ func (s *state) search(overflowAt func(float64) float64, low, high float64) floa
 			near = far
 		}
 	}
+	return near.At
 }
 
 func (s *state) boundTree() {
