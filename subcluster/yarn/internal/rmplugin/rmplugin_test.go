@@ -18,6 +18,8 @@ const gpu = "yarn.io/gpu"
 
 func gb(n int64) exchange.Amounts { return exchange.Amounts{1024 * n, n} }
 
+func gbAndGPUs(n, gpus int64) exchange.Amounts { return append(gb(n), gpus) }
+
 func memory(n int64) globalqueue.Resources { return globalqueue.Resources{Memory: 1024 * n} }
 
 // fixture is an RM of two nodes of 8 GB, whose leaves root.p.a and root.p.b are guaranteed 4 GB each.
@@ -63,10 +65,10 @@ func (f *fixture) target(ideal, guaranteed globalqueue.Resources) {
 func (f *fixture) withGPUs() {
 	f.report.Setup.Calculator = calculatorClasses[globalqueue.DominantCalculator]
 	for i := range f.report.Nodes {
-		f.report.Nodes[i].Size = append(gb(8), 4)
+		f.report.Nodes[i].Size = gbAndGPUs(8, 4)
 	}
 	for _, queue := range f.report.Queues {
-		queue.Limits[0].Maximum = append(gb(16), math.MaxInt64)
+		queue.Limits[0].Maximum = gbAndGPUs(16, math.MaxInt64)
 	}
 }
 
@@ -103,7 +105,7 @@ func TestDemandThatCouldRun(t *testing.T) {
 		"a user limit in the dominant resource": {func(f *fixture) {
 			f.withGPUs()
 			f.a.Work.UserLimitFactor = 1
-			run(f.a, "ann", 0, 4).Asks[0].Size = append(gb(1), 1)
+			run(f.a, "ann", 0, 4).Asks[0].Size = gbAndGPUs(1, 1)
 		}, "2 2 user-limit-factor"},
 		"an inactive application": {func(f *fixture) { run(f.a, "ann", 0, 2).Inactive = true }, "0 2 the limit on application masters"},
 		"whole containers under the local maximum": {func(f *fixture) {
