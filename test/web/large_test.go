@@ -3,11 +3,12 @@ package web
 import (
 	"flag"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 	"testing"
-	"text/tabwriter"
 
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"fedq/globalqueue"
@@ -67,62 +68,63 @@ func TestFiveThousandQueuesDrawOnlyWhatIsInSight(t *testing.T) {
 	b.seeExactly(".body .name", "root", "team046", "job2345")
 }
 
-// timings runs in the page. Each figure is a median in milliseconds, and ends when the layout is done.
-const timings = `(async () => {
-	const rows = document.querySelector(".rows");
-	const median = async (count, step) => {
-		const times = [];
-		for (let i = 0; i < count; i++) {
-			await new Promise(requestAnimationFrame);
-			const start = performance.now();
-			await step(i);
-			rows.offsetHeight;
-			times.push(performance.now() - start);
-		}
-		return times.sort((a, b) => a - b)[count >> 1];
-	};
-	const key = (name) => rows.dispatchEvent(new KeyboardEvent("keydown", { key: name }));
-	const go = (hash, drawn) => new Promise((done) => {
-		const observer = new MutationObserver(() => drawn() && (observer.disconnect(), done()));
-		observer.observe(document.querySelector("main"), { subtree: true, childList: true, attributes: true });
+const actionHelpers = `
+	const rows = () => document.querySelector(".rows");
+	const key = (name) => rows().dispatchEvent(new KeyboardEvent("keydown", { key: name }));
+	const go = async (hash, drawn) => {
 		location.hash = hash;
-	});
-	const jump = await median(21, (i) => key(i % 2 ? "Home" : "End"));
-	const step = await median(41, () => key("ArrowUp"));
-	key("Home");
-	const search = await median(11, (i) => go("#/heatmap?q=" + (i % 2 ? "" : "job004"), () => (rows.ariaRowCount < 20) === !(i % 2)));
-	const open = await median(7, async () => {
-		await go("#/nowhere", () => !document.querySelector(".rows"));
-		await go("#/heatmap", () => document.querySelector(".cell"));
-		document.body.offsetHeight;
-	});
-	return [open, search, jump, step];
-})()`
+		while (!drawn()) await new Promise((done) => setTimeout(done, 50));
+	};`
+
+// Each action is run for i = 0, 1, ... and may undo itself on every other run.
+var actions = []struct {
+	name, script string
+	runs         int
+}{
+	{"open", `await go("#/nowhere", () => !rows()); await go("#/heatmap", () => document.querySelector(".cell"))`, 2},
+	{"search", `await go("#/heatmap?q=" + (i % 2 ? "" : "job004"), () => (rows().ariaRowCount < 20) === !(i % 2))`, 4},
+	{"jump", `key(i % 2 ? "Home" : "End")`, 4},
+	{"arrow key", `key("ArrowDown")`, 8},
+}
+
+// mainThreadTime is the CPU time of the page's scripts, layout and painting so far, in milliseconds.
+func (b *browser) mainThreadTime() float64 {
+	b.t.Helper()
+	result, err := chromedp.Call(b.ctx, performance.GetMetrics, struct{}{})
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	at := slices.IndexFunc(result.Metrics, func(metric *performance.Metric) bool { return metric.Name == "ThreadTime" })
+	return 1000 * result.Metrics[at].Value
+}
 
 func TestMeasure(t *testing.T) {
 	if !*measure {
 		t.Skip("give -measure to run this")
 	}
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "leaves\tcells\topen\tsearch\tjump\tarrow key")
+	tab := startBrowser(t)
 	var smallest []float64
 	for _, size := range []struct{ leaves, homes int }{{100, 20}, {5000, 4}, {5000, 20}} {
-		t.Run(fmt.Sprint(size), func(t *testing.T) {
-			b := startBrowser(t)
+		t.Run(fmt.Sprint(size.leaves, "x", size.homes), func(t *testing.T) {
+			b := tab.in(t)
 			b.open(startLarge(t, size.leaves, 20, size.homes))
 			b.waitFor(`document.querySelectorAll(".heat .head b").length === 20`)
-			times := evaluate[[]float64](b, timings)
-			if smallest == nil {
-				smallest = times
+			if _, err := chromedp.Call(b.ctx, performance.Enable, performance.EnableParams{}); err != nil {
+				t.Fatal(err)
 			}
-			fmt.Fprintf(out, "%d\t%d", size.leaves, size.leaves*size.homes)
-			for i, milliseconds := range times {
-				fmt.Fprintf(out, "\t%.0f ms (%.1fx)", milliseconds, milliseconds/smallest[i])
+			row := fmt.Sprintf("%5d leaves, %6d cells", size.leaves, size.leaves*size.homes)
+			for i, action := range actions {
+				before := b.mainThreadTime()
+				evaluate[bool](b, fmt.Sprintf(`(async () => { %s
+					for (let i = 0; i < %d; i++) { %s; await new Promise(requestAnimationFrame) }
+					return true })()`, actionHelpers, action.runs, action.script))
+				mean := (b.mainThreadTime() - before) / float64(action.runs)
+				if len(smallest) == i {
+					smallest = append(smallest, mean)
+				}
+				row += fmt.Sprintf("   %s %3.0f ms (%.1fx)", action.name, mean, mean/smallest[i])
 			}
-			fmt.Fprintln(out)
+			fmt.Println(row)
 		})
-	}
-	if err := out.Flush(); err != nil {
-		t.Fatal(err)
 	}
 }
