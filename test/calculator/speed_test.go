@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"text/tabwriter"
 	"time"
 
 	gq "fedq/globalqueue"
@@ -73,7 +72,8 @@ func asReported(t testing.TB, s gq.Snapshot) gq.Snapshot {
 
 // calculateCost times batches of calls, so that each pays its share of garbage collection.
 func calculateCost(t *testing.T, s gq.Snapshot, rules gq.Rules) cost {
-	const warmUps, runs, batch = 1, 5, 5
+	const warmUps, runs = 1, 5
+	batch := max(1, 30_000/len(s.Queues))
 	var before, after runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&before)
@@ -83,10 +83,10 @@ func calculateCost(t *testing.T, s gq.Snapshot, rules gq.Rules) cost {
 			_, err := gq.Calculate(s, rules)
 			must(t, err)
 		}
-		return either(time.Since(start), spent(t)-spentBefore) / batch
+		return either(time.Since(start), spent(t)-spentBefore) / time.Duration(batch)
 	})
 	runtime.ReadMemStats(&after)
-	return cost{took, float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / ((warmUps + runs) * batch)}
+	return cost{took, float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / float64((warmUps+runs)*batch)}
 }
 
 func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duration {
@@ -95,7 +95,7 @@ func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duratio
 	for _, subCluster := range s.SubClusters {
 		local = append(local, localTree(t, s.Config, subCluster))
 	}
-	return median(3, 5, func() (sum time.Duration) {
+	return median(2, 3, func() (sum time.Duration) {
 		for _, tree := range local {
 			sum += hadoop.calculate(s.Settings, tree)
 		}
@@ -107,7 +107,7 @@ func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duratio
 func processCost(t *testing.T, name string, runs int) (c cost) {
 	fedq, path := cluster.Binary(t), filepath.Join(t.TempDir(), "snapshot.json")
 	must(t, os.WriteFile(path, snapshotFile(t, name), 0o600))
-	c.time = median(1, runs, func() time.Duration {
+	c.time = median(0, runs, func() time.Duration {
 		cmd, start := exec.Command(fedq, "plan", path, "-o", "json"), time.Now()
 		must(t, cmd.Run())
 		c.allocated = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
@@ -121,16 +121,15 @@ func TestSpeed(t *testing.T) {
 		t.Skip("skipping: give -speed to measure")
 	}
 	// A child's peak size starts from its parent's, so these go first.
-	process, largeProcess := processCost(t, "usual", 15), processCost(t, "large", 3)
+	process, largeProcess := processCost(t, "usual", 7), processCost(t, "large", 1)
 	hadoop := startHadoop(t)
 	hadoopSingle, hadoopUsual := hadoopTime(t, hadoop, "single"), hadoopTime(t, hadoop, "usual")
 	single, usual := calculateCost(t, parsed(t, "single"), gq.Stock), calculateCost(t, parsed(t, "usual"), gq.Federated)
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	row := func(work string, c cost, ratio string, args ...any) {
-		fmt.Fprintf(table, "%s\t%.1f ms\t%.0f MB\t%s\n", work, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
+		fmt.Printf("%-28s %7.1f ms %4.0f MB  %s\n", work, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
 	}
 	over := func(a, b time.Duration) float64 { return float64(a) / float64(b) }
-	fmt.Fprintln(table, "WORK\tTIME\tMEMORY\tRATIO (TARGET)")
+	fmt.Printf("%-28s %10s %7s  %s\n", "WORK", "TIME", "MEMORY", "RATIO (TARGET)")
 	row("single, stock rules", single, "%.0f times faster than Hadoop's %v (200)", over(hadoopSingle, single.time), hadoopSingle.Round(time.Millisecond))
 	row("usual", usual, "%.0f times faster than Hadoop's %v (20)", over(hadoopUsual, usual.time), hadoopUsual.Round(time.Millisecond))
 	for _, name := range []string{"pinned", "flat", "usual --dominant"} {
@@ -143,7 +142,6 @@ func TestSpeed(t *testing.T) {
 	row("large", large, "%.1f times usual (20), and %.1f times its memory (12)", over(large.time, usual.time), large.allocated/usual.allocated)
 	row("fedq plan, usual", process, "%.1f times faster than Hadoop (5)", over(hadoopUsual, process.time))
 	row("fedq plan, large", largeProcess, "(under 500 MB)")
-	must(t, table.Flush())
 }
 
 // BenchmarkCalculate is for profiles.
