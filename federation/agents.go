@@ -183,7 +183,12 @@ func (c *conversation) takeReport(report *api.Report) error {
 		return err
 	}
 	awaited := t.registry.Awaits(now, id)
-	stateRefusal := t.registry.Report(now, id, report)
+	var stateRefusal error
+	if take := func() { stateRefusal = t.registry.Report(now, id, report) }; report.GetState() == nil {
+		take()
+	} else {
+		t.reading.pass(take)
+	}
 	if awaited {
 		t.replan.raise()
 	}

@@ -177,7 +177,14 @@ func (t *term) sendTargets(ctx context.Context, session *session, stream api.Age
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case delivery := <-session.mailbox:
-			targets := t.registry.Targets(time.Now(), delivery.state, delivery.outcome, session.id)
+			var targets *api.Targets
+			t.writing.pass(func() {
+				select {
+				case delivery = <-session.mailbox: // a newer one came during the wait
+				default:
+				}
+				targets = t.registry.Targets(time.Now(), delivery.state, delivery.outcome, session.id)
+			})
 			targets.Answers, targets.RecordedThrough = delivery.answers, delivery.recordedThrough
 			if targets.GetRefusal() == "" {
 				targets.Refusal = delivery.refusal

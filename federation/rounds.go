@@ -10,18 +10,27 @@ import (
 	"fedq/store"
 )
 
+const longestRest = time.Second
+
 // runRounds plans at each interval. It returns when the term ends, or when a commit's outcome is unknown.
 func (t *term) runRounds() error {
 	ticker := time.NewTicker(t.options.Timings.Interval)
 	defer ticker.Stop()
 	for {
-		err := t.runRound(time.Now())
+		began := time.Now()
+		err := t.runRound(began)
 		if err == nil {
 			err = t.keepHistory(time.Now())
 		}
 		// A hand-over refuses commits before they have any effect, and may yet be called off.
 		if err != nil && !errors.Is(err, raftnode.ErrNotLeader) {
 			return err
+		}
+		// Rounds that run back to back would leave too little for the reports that they plan and the targets that they make.
+		select {
+		case <-t.ctx.Done():
+			return nil
+		case <-time.After(min(time.Since(began)/2, longestRest)):
 		}
 		select {
 		case <-t.ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -31,6 +32,8 @@ type term struct {
 	history  history
 	// replan asks for a round before its time.
 	replan signal
+	// reading and writing bound the streams' work on reports and on targets.
+	reading, writing turnstile
 
 	mutex    sync.Mutex
 	recent   []*round.Outcome // the committed ones, newest first
@@ -54,6 +57,21 @@ func (s signal) raise() {
 	case s <- struct{}{}:
 	default:
 	}
+}
+
+// turnstile lets only a few goroutines compute at a time. Go's scheduler has no priorities, so with hundreds ready
+// to run, Raft's heartbeats would wait behind them all for longer than the election timeout.
+type turnstile chan struct{}
+
+func newTurnstile() turnstile { return make(turnstile, max(runtime.GOMAXPROCS(0)/4, 1)) }
+
+// pass runs work, which must not block.
+func (t turnstile) pass(work func()) {
+	t <- struct{}{}
+	defer func() { <-t }()
+	// Each in line would otherwise inherit the time slice of the one before, ahead of everything else.
+	runtime.Gosched()
+	work()
 }
 
 func (p *Planner) leadWhenElected() {
@@ -106,6 +124,7 @@ func (p *Planner) lead(elected context.Context) error {
 func (p *Planner) newTerm(ctx context.Context) (*term, error) {
 	t := &term{
 		Planner: p, ctx: ctx, configs: configCache{store: p.store}, replan: newSignal(), changed: make(chan struct{}),
+		reading: newTurnstile(), writing: newTurnstile(),
 		sessions: sessions{byID: map[globalqueue.SubClusterID]*session{}, due: newSignal()},
 	}
 	plan, err := p.store.Plan(0)
