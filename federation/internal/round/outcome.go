@@ -56,6 +56,8 @@ type viewIndex struct {
 	Cells []*globalqueue.Cell
 	// Totals returns the sums of each of the plan's queues.
 	Totals func() []Totals
+	// shareOf returns each target's index among the queues, or -1.
+	shareOf func() []int32
 	// bySubCluster lists each sub-cluster's targets.
 	bySubCluster map[globalqueue.SubClusterID][]int32
 }
@@ -113,15 +115,27 @@ func (o *Outcome) newView(kind ViewKind, plan *globalqueue.Plan) *View {
 			}
 		}
 	}
+	view.shareOf = sync.OnceValue(func() []int32 { return o.findShares(plan.Targets) })
 	view.Totals = sync.OnceValue(func() []Totals { return o.sum(view) })
 	return view
+}
+
+func (o *Outcome) findShares(targets []globalqueue.Target) []int32 {
+	indexes := make([]int32, len(targets))
+	for i := range targets {
+		at, found := o.Share(Place{targets[i].Partition, targets[i].Queue})
+		if indexes[i] = int32(at); !found {
+			indexes[i] = -1
+		}
+	}
+	return indexes
 }
 
 func (o *Outcome) sum(view *View) []Totals {
 	totals := make([]Totals, len(view.Queues))
 	for i, cell := range view.Cells {
 		target := &view.Targets[i]
-		if at, found := o.Share(Place{target.Partition, target.Queue}); found {
+		if at := view.shareOf()[i]; at >= 0 {
 			totals[at].add(Totals{Used: cell.Used, Pending: cell.Pending, Reserved: cell.Reserved, Ideal: target.Ideal, Preempt: target.Preempt})
 		}
 	}

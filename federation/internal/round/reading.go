@@ -58,8 +58,8 @@ func placeOf(cell *globalqueue.Cell) Place { return Place{cell.Partition, cell.Q
 // Clip cuts an agent's text to MaxText characters.
 func Clip(text string) string { return fmt.Sprintf("%.*s", MaxText, text) }
 
-// readState checks a reported state. Its errors name the queue and the field.
-func readState(id globalqueue.SubClusterID, state *api.State) (*Reading, error) {
+// readState checks a reported state, given the last good one or nil. Its errors name the queue and the field.
+func readState(id globalqueue.SubClusterID, state *api.State, last *Reading) (*Reading, error) {
 	reading := &Reading{SubCluster: globalqueue.SubCluster{ID: id}}
 	capacities, err := reading.readPartitions(state.GetPartitions())
 	if err == nil {
@@ -72,11 +72,49 @@ func readState(id globalqueue.SubClusterID, state *api.State) (*Reading, error) 
 	if err != nil {
 		return nil, fmt.Errorf("sub-cluster %q: %w", id, err)
 	}
-	if err := reading.Validate(); err != nil {
+	if err := reading.validate(last); err != nil {
 		return nil, err
 	}
 	reading.readFindings(state.GetFindings())
 	return reading, nil
+}
+
+// validate leaves out the cells that cannot be at fault: those with plain amounts in a place that was valid in
+// the last reading. Checking their paths again would be most of the cost of a report.
+func (r *Reading) validate(last *Reading) error {
+	if last == nil {
+		return r.Validate()
+	}
+	doubtful := r.SubCluster
+	doubtful.Cells = nil
+	for i, j := range Pairs(last.Cells, r.Cells, compareCells) {
+		if j < 0 {
+			continue
+		}
+		cell := &r.Cells[j]
+		if i < 0 && j > 0 && placeOf(cell) == placeOf(&r.Cells[j-1]) {
+			return r.Validate() // listed twice
+		}
+		if i >= 0 {
+			cell.Queue = last.Cells[i].Queue // one copy for all plans, which also compares at once
+		}
+		if i < 0 || !isPlain(cell) {
+			doubtful.Cells = append(doubtful.Cells, *cell)
+		}
+	}
+	return doubtful.Validate()
+}
+
+func compareCells(a, b *globalqueue.Cell) int { return placeOf(a).Compare(placeOf(b)) }
+
+// isPlain reports whether a cell has only memory and cores, in amounts that are valid.
+func isPlain(cell *globalqueue.Cell) bool {
+	for _, r := range [...]*globalqueue.Resources{&cell.Used, &cell.Pending, &cell.Reserved, &cell.Protected, &cell.Next, &cell.Largest} {
+		if *r != (globalqueue.Resources{Memory: r.Memory, VCores: r.VCores}) || max(uint64(r.Memory), uint64(r.VCores)) > globalqueue.MaxAmount {
+			return false
+		}
+	}
+	return cell.Reserved.Fits(cell.Used) && cell.Protected.Fits(cell.Used)
 }
 
 func (r *Reading) readPartitions(sizes []*api.PartitionSize) (map[globalqueue.Partition]globalqueue.Resources, error) {
@@ -119,7 +157,7 @@ func (r *Reading) readCells(cells []*api.Cell) error {
 		}
 		r.Blocked[placeOf(&r.Cells[i])] = Blocked{blocked, Clip(wire.GetBlockedBy())}
 	}
-	slices.SortFunc(r.Cells, func(a, b globalqueue.Cell) int { return placeOf(&a).Compare(placeOf(&b)) })
+	slices.SortFunc(r.Cells, func(a, b globalqueue.Cell) int { return compareCells(&a, &b) })
 	return nil
 }
 

@@ -120,7 +120,7 @@ func (r *Registry) Awaits(now time.Time, id globalqueue.SubClusterID) bool {
 
 // Report takes an agent's report in, apart from its records. A state that is refused changes nothing.
 func (r *Registry) Report(now time.Time, id globalqueue.SubClusterID, report *api.Report) error {
-	reading, err := readReport(id, report)
+	reading, err := readReport(id, report, r.Site(id).Reading)
 	r.update(id, func(site *Site) {
 		site.awaited, site.Stopped = false, report.GetStopped()
 		site.AcknowledgedEpoch, site.AcknowledgedPlan = report.GetAcknowledgedEpoch(), report.GetAcknowledgedPlan()
@@ -136,7 +136,7 @@ func (r *Registry) Report(now time.Time, id globalqueue.SubClusterID, report *ap
 	return err
 }
 
-func readReport(id globalqueue.SubClusterID, report *api.Report) (*Reading, error) {
+func readReport(id globalqueue.SubClusterID, report *api.Report, last *Reading) (*Reading, error) {
 	switch {
 	case report.GetStateAge().AsDuration() < 0:
 		return nil, fmt.Errorf("sub-cluster %q: state_age: %w", id, errNegative)
@@ -145,7 +145,7 @@ func readReport(id globalqueue.SubClusterID, report *api.Report) (*Reading, erro
 	case report.GetState() == nil:
 		return nil, nil
 	}
-	return readState(id, report.GetState())
+	return readState(id, report.GetState(), last)
 }
 
 var errNegative = errors.New("it is negative")

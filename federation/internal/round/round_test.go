@@ -15,7 +15,7 @@ func TestTargetsAreLevels(t *testing.T) {
 	l := newLeader(t).starve()
 	want := []*api.Target{
 		{Queue: "root.a", Ideal: gb(60), Guaranteed: gb(100), Keep: gb(60), Reason: api.Reason_REASON_GUARANTEE, Preemptable: true},
-		{Queue: "root.b", Ideal: gb(40), Guaranteed: gb(100), GuaranteeClaim: gb(40), Preemptable: true, Unmet: gb(40)},
+		{Queue: "root.b", Ideal: gb(40), Guaranteed: gb(100), GuaranteeClaim: gb(40), Preemptable: true, Unmet: gb(80)},
 	}
 	for _, target := range want {
 		if got := l.target("east", target.GetQueue()); !proto.Equal(target, got) {

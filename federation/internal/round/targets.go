@@ -61,7 +61,7 @@ func (r *Registry) Targets(now time.Time, state *store.State, outcome *Outcome, 
 	targets.Mode, targets.Capped = Modes[condition.Mode], outcome.capped()
 	targets.Targets = make([]*api.Target, len(view.bySubCluster[id]))
 	for i, index := range view.bySubCluster[id] {
-		targets.Targets[i] = outcome.wireTarget(&view.Targets[index], view.Cells[index], limits)
+		targets.Targets[i] = outcome.wireTarget(view, index, limits)
 	}
 	return targets
 }
@@ -73,9 +73,10 @@ type restraint struct {
 	pausedQueues map[globalqueue.QueuePath]bool
 }
 
-func (o *Outcome) wireTarget(target *globalqueue.Target, cell *globalqueue.Cell, limits restraint) *api.Target {
+func (o *Outcome) wireTarget(view *View, index int32, limits restraint) *api.Target {
+	target, cell, at := &view.Targets[index], view.Cells[index], view.shareOf()[index]
 	wire := &api.Target{Queue: string(target.Queue), Partition: string(target.Partition), Ideal: api.NewResources(target.Ideal)}
-	at, listed := o.Share(Place{target.Partition, target.Queue})
+	listed := at >= 0
 	if listed {
 		share := &o.Enforced.Queues[at]
 		wire.Guaranteed, listed = api.NewResources(share.Guaranteed), !share.Unlisted
