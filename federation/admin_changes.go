@@ -49,7 +49,7 @@ func (s *adminService) apply(ctx context.Context, request store.Request, why str
 // dismiss drops the soft state of a sub-cluster that has been deregistered.
 func (t *term) dismiss(id globalqueue.SubClusterID) {
 	if session := t.sessions.get(id); session != nil {
-		session.end(status.Errorf(codes.FailedPrecondition, "sub-cluster %q was deregistered", id))
+		session.end(errDeregistered)
 		session.reporting.Lock()
 		defer session.reporting.Unlock()
 	}

@@ -19,7 +19,10 @@ import (
 // look for another leader, and just over the usual interval, so that rounds alone normally set the pace.
 const longestSilence = 1200 * time.Millisecond
 
-var errFenced = status.Error(codes.Aborted, "a newer registration has replaced this one")
+var (
+	errFenced       = status.Error(codes.Aborted, "a newer registration has replaced this one")
+	errDeregistered = status.Error(codes.FailedPrecondition, "this sub-cluster was deregistered")
+)
 
 // session is one registration's stream.
 type session struct {
@@ -157,15 +160,18 @@ func (t *term) deliver(due map[*session]receipt) bool {
 	}
 	state, outcome := t.store.State(), t.outcomeToSend(time.Now())
 	for session, receipt := range due {
-		if state.SubClusters[session.id].Registration != session.registration {
+		switch entry := state.SubClusters[session.id]; {
+		case entry.Deregistered:
+			session.end(errDeregistered)
+		case entry.Registration != session.registration:
 			session.end(errFenced)
-			continue
-		}
-		select {
-		case <-session.mailbox:
 		default:
+			select {
+			case <-session.mailbox:
+			default:
+			}
+			session.mailbox <- delivery{receipt, state, outcome}
 		}
-		session.mailbox <- delivery{receipt, state, outcome}
 	}
 	return true
 }
