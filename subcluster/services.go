@@ -90,7 +90,9 @@ func (u *uptake) holds(view *view, clearings []clearing, ledger *ledger) heldRoo
 		coming[room.gainer()] = coming[room.gainer()] || room.GetUptake() == api.Uptake_UPTAKE_TAKEN
 	}
 	for _, room := range u.freed {
-		if age := view.now.Sub(room.since); age < hold {
+		// The rest of a node that is cleared for surplus takes minutes to go, which is too long to hold anyone back.
+		early := room.GetReason() == api.Reason_REASON_SURPLUS && ledger.stillClearing(room.record)
+		if age := view.now.Sub(room.since); age < hold && !early {
 			h.records = append(h.records, room.record)
 			free(room.record, age < leastPatience || coming[room.gainer()])
 		}

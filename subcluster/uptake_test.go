@@ -96,3 +96,16 @@ func TestAQueueBelowItsIdealIsHeldBackOnlyForTheFirstSeconds(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeThatIsHalfClearedForSurplusHoldsNobodyBack(t *testing.T) {
+	b := contested(t)
+	b.settings.BalanceSurplus, b.rm.requests[0].Size = true, gb(4)
+	b.rm.ask("root.c", 8, 1)
+	b.plan(aKeeps(4), bClaimsSurplus(5), holds("root.c", 0))
+	b.run(time.Minute)
+	b.wantNotices(4)
+	b.rm.end("c08")
+	if b.run(10 * time.Second); b.rm.service("root.c") != InTurn {
+		t.Errorf("orders: %+v", b.rm.orders.Queues)
+	}
+}
