@@ -215,8 +215,9 @@ func liftsUserLimits(t *testing.T, yarn *hadoop.Cluster, h hand) {
 	// The leaves' local guarantees are 4 and 2 containers.
 	fixed := yarn.Submit(t, hadoop.Load{Queue: "a", Containers: 8})
 	made := yarn.Submit(t, hadoop.Load{Queue: "default", User: "ann", Containers: 8})
-	expect := func(when string, orders subcluster.Orders, ofFixed, ofMade float64) {
+	expect := func(when string, orders subcluster.Orders, ofMade float64) {
 		t.Helper()
+		const ofFixed = 2 // Lifted at first, and then configured.
 		cluster.WaitUntil(t, "the factors are right "+when, func() error {
 			h.give(t, 1, orders)
 			if a, ann := userLimitFactor(t, rm, "a"), userLimitFactor(t, rm, "ann"); a != ofFixed || ann != ofMade {
@@ -226,18 +227,18 @@ func liftsUserLimits(t *testing.T, yarn *hadoop.Cluster, h hand) {
 		})
 	}
 	lift := leased(subcluster.Orders{Queues: []subcluster.QueueOrder{order("root.a", 8), order("root.team.ann", 8)}})
-	expect("under a lease", lift, 2, 4)
+	expect("under a lease", lift, 4)
 	fixed.WaitToHold(t, 8)
 	made.WaitToHold(t, 8)
 
 	// The new factor is the very one that the plug-in had set, so only the configuration tells them apart.
 	yarn.RefreshQueues(t, with(mixedTree, "root.a.user-limit-factor", "2"), nil)
 	t.Cleanup(func() { yarn.RefreshQueues(t, mixedTree, nil) })
-	expect("after a refresh", lift, 2, 4)
+	expect("after a refresh", lift, 4)
 	local := lift
 	local.Settings.UserLimits = globalqueue.LocalUserLimits
-	expect("under user_limits: local", local, 2, 1.5)
-	expect("under a lease again", lift, 2, 4)
+	expect("under user_limits: local", local, 1.5)
+	expect("under a lease again", lift, 4)
 	lift.Lease = 2 * time.Second
 	h.give(t, 1, lift)
 	until(t, "the lease's end restores the factor", func() bool { return userLimitFactor(t, rm, "ann") == 1.5 })
