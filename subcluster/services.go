@@ -1,8 +1,6 @@
 package subcluster
 
 import (
-	"slices"
-
 	"fedq/federation/api"
 	"fedq/globalqueue"
 )
@@ -12,6 +10,8 @@ type heldRoom struct {
 	records []*record
 	// freedIn lists the partitions in which some of it is free, or about to be.
 	freedIn map[globalqueue.Partition]bool
+	// hasRoom lists the gainers of that room.
+	hasRoom map[QueueInPartition]bool
 	// justFreedFor is the largest container for which room has been free for less than leastPatience, or whose
 	// queue has begun to take it.
 	justFreedFor map[globalqueue.Partition]globalqueue.Resources
@@ -56,20 +56,21 @@ func (u *uptake) services(view *view, clearings []clearing, ledger *ledger) map[
 }
 
 // wouldSpoil reports whether a cell waits for smaller containers than room has just been freed for. One of them on
-// each cleared node would leave none that the larger ones fit on.
+// each cleared node would leave none that the larger ones fit on. A cell whose own room is free too must be served,
+// or the larger ones would take that as well.
 func (h heldRoom) wouldSpoil(cell *Cell) bool {
-	largest := h.justFreedFor[cell.Partition].Memory
-	return cell.Next.Memory < largest && !slices.ContainsFunc(h.records, func(r *record) bool {
-		return r.gainer() == cell.name() && r.GetGainerSize().GetMemory() == largest
-	})
+	return cell.Next.Memory < h.justFreedFor[cell.Partition].Memory && !h.hasRoom[cell.name()]
 }
 
 func (u *uptake) holds(view *view, clearings []clearing, ledger *ledger) heldRoom {
 	hold := view.settings.HoldFreedRoom
-	h := heldRoom{freedIn: map[globalqueue.Partition]bool{}, justFreedFor: map[globalqueue.Partition]globalqueue.Resources{}}
+	h := heldRoom{
+		freedIn: map[globalqueue.Partition]bool{}, hasRoom: map[QueueInPartition]bool{},
+		justFreedFor: map[globalqueue.Partition]globalqueue.Resources{},
+	}
 	free := func(r *record, just bool) {
 		partition := r.gainer().Partition
-		if h.freedIn[partition] = true; just {
+		if h.freedIn[partition], h.hasRoom[r.gainer()] = true, true; just {
 			h.justFreedFor[partition] = h.justFreedFor[partition].Max(r.GetGainerSize().Value())
 		}
 	}

@@ -16,6 +16,10 @@ const (
 	driftFraction   = 0.1
 	// Demand that grows by this factor at once is new, and whatever it lacks is no drift.
 	riseFactor = 1.5
+	// Tasks are short where this part of a partition comes free within two grace periods.
+	briskFraction = 0.2
+	// regainMemory is how long a cell that has been preempted, and then preempted for, is safe from drift.
+	regainMemory = time.Hour
 )
 
 // turnover tells drift from real shortfalls. As tasks end and others take their room, a queue with steady demand
@@ -30,7 +34,7 @@ type turnover struct {
 }
 
 type cellHistory struct {
-	running, demand int64 // in MB
+	running, demand, guaranteed int64 // in MB
 	// usual is its highest recent demand, and rose is when demand last went well past that.
 	usual          float64
 	rose, lastSeen time.Time
@@ -38,6 +42,8 @@ type cellHistory struct {
 	stalledSince time.Time
 	// urgent holds from when a shortfall is more than drift until it is over.
 	urgent bool
+	// lost is when it last lost a container to preemption, and regained when it gained one after that.
+	lost, regained time.Time
 }
 
 func (t *turnover) measure(view *view) {
@@ -76,6 +82,14 @@ func (t *turnover) measure(view *view) {
 }
 
 func (h *cellHistory) follow(view *view, cell *Cell) {
+	if view.targets != nil && view.targets.byCell[cell.name()] != nil {
+		// A guarantee that has been raised counts like new demand.
+		guaranteed := view.targets.byCell[cell.name()].guaranteed.Memory
+		if h.guaranteed > 0 && guaranteed >= h.guaranteed+max(cell.Next.Memory, 1) {
+			h.rose = view.now
+		}
+		h.guaranteed = guaranteed
+	}
 	gap := view.guaranteeGap(cell)
 	if gap.IsZero() {
 		h.stalledSince, h.urgent = time.Time{}, false
@@ -92,24 +106,48 @@ func (v *view) isDrift(amount, size globalqueue.Resources, target *target) bool 
 	return !v.exceeds(amount, size.Times(driftContainers).Max(scaled(target.guaranteed, driftFraction)))
 }
 
-// discount takes out what ended because of preemption.
+// discount takes out what ended because of preemption, and notes who lost and gained.
 func (t *turnover) discount(preempted []*record) {
 	for _, r := range preempted {
-		if partition := r.victim().Partition; !r.GetReservation() {
-			t.ended[partition] = max(t.ended[partition]-float64(r.GetSize().GetMemory()), 0)
+		if r.GetReservation() {
+			continue
+		}
+		partition := r.victim().Partition
+		t.ended[partition] = max(t.ended[partition]-float64(r.GetSize().GetMemory()), 0)
+		if victim, known := t.cells[r.victim()]; known {
+			victim.lost = t.measuredAt
+			t.cells[r.victim()] = victim
+		}
+		if gainer := t.cells[r.gainer()]; t.measuredAt.Sub(gainer.lost) < regainMemory {
+			gainer.regained = t.measuredAt
+			t.cells[r.gainer()] = gainer
 		}
 	}
 }
 
-// markPatient marks the claims that are drift, if containers end fast enough to cover them within wait_for_turnover
-// and they have not waited that long in vain.
+// markPatient marks the claims that are drift. Those are patient if containers end fast enough to cover them within
+// wait_for_turnover, and they have not waited that long in vain. It also marks the victims that have regained room.
 func (t *turnover) markPatient(view *view) {
+	view.regained = map[QueueInPartition]bool{}
+	for name := range view.victims {
+		view.regained[name] = view.now.Sub(t.cells[name].regained) < regainMemory
+	}
 	wait := view.settings.WaitForTurnover
 	for i := range view.claims {
 		claim := &view.claims[i]
 		history := t.cells[claim.cell.name()]
 		expected := t.ended[claim.cell.Partition] / max(t.seconds, 1) * wait.Seconds()
-		claim.patient = claim.reason == api.Reason_REASON_GUARANTEE && !history.urgent &&
-			view.now.Sub(history.stalledSince) < wait && float64(view.guaranteeGap(claim.cell).Memory) <= expected
+		claim.covered = t.coversSoon(view, claim.cell)
+		claim.drift = claim.reason == api.Reason_REASON_GUARANTEE && !history.urgent
+		claim.patient = claim.drift && view.now.Sub(history.stalledSince) < wait && float64(view.guaranteeGap(claim.cell).Memory) <= expected
 	}
+}
+
+// coversSoon reports whether tasks are so short that a cell's shortfall will be over by about the time a victim
+// would die. That holds for new demand too, for as long as the cell keeps growing.
+func (t *turnover) coversSoon(view *view, cell *Cell) bool {
+	grace := view.settings.MaxWaitBeforeKill
+	expected := t.ended[cell.Partition] / max(t.seconds, turnoverMemory.Seconds()/2) * 2 * grace.Seconds()
+	needed := max(float64(view.guaranteeGap(cell).Memory), briskFraction*float64(view.state.Capacity[cell.Partition].Memory))
+	return expected >= needed && view.now.Sub(t.cells[cell.name()].stalledSince) < min(grace+grace/2, view.settings.WaitForTurnover)
 }

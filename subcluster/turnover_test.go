@@ -16,11 +16,11 @@ func (b *bench) churn(length time.Duration) {
 }
 
 // drifting is contested, beside a queue whose tasks end. Queue root.b has been asking all along, with no claim yet.
-func drifting(t *testing.T) *bench {
+func drifting(t *testing.T, othersGB int) *bench {
 	b := contested(t)
 	b.settings.WaitForTurnover = 5 * time.Minute
-	b.rm.nodeGB["n2"] = 1
-	b.rm.run("root.c", "n2", 1, 1, 0)
+	b.rm.nodeGB["n2"] = othersGB
+	b.rm.run("root.c", "n2", othersGB, 1, 0)
 	b.rm.ask("root.c", 10_000, 1)
 	b.plan(holds("root.a", 8), holds("root.b", 0))
 	b.churn(2 * time.Minute)
@@ -28,7 +28,7 @@ func drifting(t *testing.T) *bench {
 }
 
 func TestDriftIsLeftToContainersThatEndUntilTheWaitIsOver(t *testing.T) {
-	b := drifting(t)
+	b := drifting(t, 300)
 	b.plan(aKeeps(6), bClaims(2))
 	b.churn(5 * time.Minute)
 	if b.wantNotices(0); b.rm.service("root.b") != First {
@@ -50,7 +50,7 @@ func TestWhatIsNotDriftIsPreemptedForAtOnce(t *testing.T) {
 		"waiting is switched off":     {func(b *bench) { b.settings.WaitForTurnover = 0; b.plan(aKeeps(6), bClaims(2)) }, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := drifting(t)
+			b := drifting(t, 300)
 			test.change(b)
 			b.run(4 * time.Second)
 			b.wantNotices(test.notices)
@@ -69,4 +69,14 @@ func TestAQueueBelowItsGuaranteeGoesFirstWithoutAClaim(t *testing.T) {
 		short.Unmet = &api.Resources{Memory: 512}
 	}
 	b.wantNotices(0)
+}
+
+func TestWhereTasksAreShortNothingIsPreemptedUntilTheGainerStalls(t *testing.T) {
+	b := drifting(t, 50)
+	b.rm.requests[0].Count = 30
+	b.plan(aKeeps(0), bClaims(8))
+	b.churn(22 * time.Second)
+	b.wantNotices(0)
+	b.churn(5 * time.Second)
+	b.wantNotices(8)
 }

@@ -73,9 +73,10 @@ func TestASmallerGainerWaitsWhileRoomIsFreeForALargerOne(t *testing.T) {
 	b.rm.ask("root.c", 1, 1)
 	small := bClaims(1)
 	small.Queue = "root.c"
+	b.run(10 * time.Second)
 	b.plan(aKeeps(3), bClaims(4), small)
 	for _, want := range []Service{First, Withheld} {
-		if b.run(10 * time.Second); b.rm.service("root.c") != want || b.rm.service("root.b") != First {
+		if b.run(5 * time.Second); b.rm.service("root.c") != want || b.rm.service("root.b") != First {
 			t.Fatalf("orders: %+v", b.rm.orders.Queues)
 		}
 	}

@@ -20,6 +20,9 @@ type view struct {
 
 	claims  []claim                      // most urgent first
 	victims map[QueueInPartition]*target // the cells above their keep
+	// regained marks victims that have lost room and been given room since. Where whole containers cannot meet every
+	// guarantee, taking it again for drift would only pass the shortfall round for ever.
+	regained map[QueueInPartition]bool
 }
 
 // claim is a waiting cell's right to have others preempted, until its running work reaches level.
@@ -27,8 +30,10 @@ type claim struct {
 	cell   *Cell
 	level  globalqueue.Resources
 	reason api.Reason
-	// patient marks drift that containers which end by themselves will repair.
-	patient bool
+	// drift marks a small shortfall with no new cause, and patient one that ending containers will repair.
+	drift, patient bool
+	// covered marks a shortfall that ending containers repair about as soon as a kill would.
+	covered bool
 }
 
 func newView(now time.Time, state State, targets *targets, mode api.Mode) *view {
@@ -98,7 +103,10 @@ func (v *view) guaranteeGap(cell *Cell) globalqueue.Resources {
 // gainer, is mere drift too.
 func (v *view) mayTake(claim claim, victim QueueInPartition) bool {
 	target := v.victims[victim]
-	if claim.patient {
+	if claim.covered {
+		return false
+	}
+	if claim.patient || claim.drift && v.regained[victim] {
 		cell := v.cells[victim]
 		return target != nil && !v.isDrift(cell.running().Sub(target.ideal).Sub(v.guaranteeGap(claim.cell)), cell.Largest, target)
 	}
@@ -117,7 +125,7 @@ func (v *view) yieldsReservations(claim claim, cell *Cell) bool {
 		return v.mayTake(claim, name)
 	}
 	target := v.targets.byCell[name]
-	return !claim.patient && claim.reason == api.Reason_REASON_GUARANTEE && target != nil && target.preemptable &&
+	return !claim.patient && !claim.covered && claim.reason == api.Reason_REASON_GUARANTEE && target != nil && target.preemptable &&
 		v.exceeds(cell.Used, cell.Protected) && v.guaranteeGap(cell).IsZero()
 }
 

@@ -121,3 +121,11 @@ func TestUsageOnARemovedNodeNoLongerCounts(t *testing.T) {
 	l.wantHeld("b", 16)
 	l.wantKills(16)
 }
+
+func TestAShortfallThatWholeContainersCannotMeetIsNotPassedRound(t *testing.T) {
+	// In this federation, the plan swings between giving a queue of 8 GB containers its guarantee and one of 4 GB.
+	l := startText(t, readSample(t, "swinging.yaml"), 1, Federated).to(30 * time.Minute)
+	if l.wantHeld("a", 72); l.lastKill() > 7*time.Minute {
+		t.Errorf("the last kill came at %v", l.lastKill())
+	}
+}

@@ -127,7 +127,7 @@ func decode(text []byte, into *file) error {
 	return format.Decode(text, into)
 }
 
-// bestStock is Hadoop's preemption at its most effective. docs/benchmarks/simulation.md compares it with the defaults.
+// bestStock is Hadoop's preemption with every brake off. docs/benchmarks/simulation.md compares it with the defaults.
 var bestStock = stockSection{MonitoringInterval: duration(3 * time.Second), TotalPreemptionPerRound: 1, NaturalTerminationFactor: 1}
 
 func (s *Scenario) path(name string) string {
