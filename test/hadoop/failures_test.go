@@ -23,6 +23,7 @@ func halves(t *testing.T, yarn *hadoop.Cluster) (a, b *hadoop.Application) {
 }
 
 func TestLeaseEndsWithoutFedq(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	const delay = 8 * time.Second
 	// The grace period outlasts the lease, so a kill after the notices would be one without a lease.
@@ -58,6 +59,7 @@ func TestLeaseEndsWithoutFedq(t *testing.T) {
 }
 
 func TestRestartedAgentFinishesItsNotices(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	yarn := hadoop.Start(t, hadoop.Options{Plugin: true, Nodes: hadoop.Nodes(2, 4096), Site: quickFallback})
 	a, b := halves(t, yarn)
@@ -74,6 +76,7 @@ func TestRestartedAgentFinishesItsNotices(t *testing.T) {
 
 // The exchange may take longer than the test, so scheduling that waited for it in any way would never go on.
 func TestFrozenAgentDoesNotHoldUpScheduling(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	yarn := hadoop.Start(t, hadoop.Options{Plugin: true, Nodes: hadoop.Nodes(2, 4096), Site: map[string]string{"fedq.agent.timeout": "1h"}})
 	_, agents := enforced(t, yarn, split(50, grace))
@@ -89,6 +92,7 @@ func TestFrozenAgentDoesNotHoldUpScheduling(t *testing.T) {
 }
 
 func TestFailoverAndFailback(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	yarn := hadoop.Start(t, hadoop.Options{Plugin: true, HA: true, Nodes: hadoop.Nodes(2, 4096), Site: quickFallback})
 	a, b := halves(t, yarn)
@@ -123,6 +127,7 @@ func TestFailoverAndFailback(t *testing.T) {
 }
 
 func TestObserveModeChangesNothing(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	yarn := hadoop.Start(t, hadoop.Options{Plugin: true, Nodes: hadoop.Nodes(2, 4096), Scheduler: borrowing, Site: quickFallback})
 	a := yarn.Submit(t, hadoop.Load{Queue: "a", Containers: 8})

@@ -113,6 +113,7 @@ func TestQueueGetsItsGlobalGuarantee(t *testing.T) {
 }
 
 func TestGuaranteeOnALabelledPartition(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	s := plainSetting("")
 	s.rm.Nodes = []hadoop.Node{{MemoryMB: 51200, Label: "fast"}, {MemoryMB: 51200, Label: "fast"}, {MemoryMB: 51200}}
@@ -129,6 +130,7 @@ settings:`
 }
 
 func TestGuaranteeOfGPUs(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	s := plainSetting("")
 	// Memory and cores are to spare.
@@ -142,6 +144,7 @@ settings:
 }
 
 func TestGuaranteeOfAQueueCreatedOnTheFly(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	s := plainSetting("")
 	if os.Getenv("FEDQ_HADOOP_VERSION") == hadoop.Versions[0] {
@@ -161,6 +164,7 @@ settings:`
 }
 
 func TestGuaranteeAcrossRefreshQueues(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	s := plainSetting("")
 	s.enforce(t, func(st story) {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestMapReduceSurvivesNotices(t *testing.T) {
+	requireLongTimeout(t)
 	t.Parallel()
 	if !hadoop.Isolated(t) {
 		return
