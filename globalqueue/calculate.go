@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"fedq/globalqueue/internal/fill"
 )
 
 // Rules selects one of the calculator's two sets of rules.
@@ -37,9 +35,9 @@ func Calculate(s Snapshot, rules Rules) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		p.targets, p.previous = targets[:len(p.cells)], previous
 		p.listShares(queues[:p.tree.size()])
-		queues, targets = queues[p.tree.size():], targets[len(p.cells):]
+		queues, p.previous = queues[p.tree.size():], previous
+		p.targets, targets = cutTargets(targets, p.cells)
 		switch resources := len(p.counted); {
 		case resources == 1:
 			planPartition[[1]int64](p, rules)
@@ -86,103 +84,4 @@ func sortedTargets(plan *Plan) []Target {
 		}
 	}
 	return plan.Targets
-}
-
-// partition is one node label of a snapshot, with the queues' shares of it worked out.
-type partition struct {
-	*input
-	name    Partition
-	cells   []cellRef
-	counted []string // the resources that the calculator counts
-	// By resource: the federation's size, and each queue's guarantee and maximum.
-	size               []float64
-	guarantee, maximum [][]float64
-	targets, previous  []Target
-}
-
-func (in *input) partition(i int) (*partition, error) {
-	p := &partition{input: in, name: in.partitions[i], cells: in.cellsIn[i], counted: in.resources[:1]}
-	if in.settings.Calculator == DominantCalculator {
-		p.counted = in.resources
-	}
-	shares, err := in.tree.sharesOf(p.name)
-	if err != nil {
-		return nil, err
-	}
-	for _, resource := range in.resources {
-		size := 0.0
-		for _, subCluster := range in.subClusters {
-			if !subCluster.Draining {
-				size += float64(subCluster.size(p.name).Get(resource))
-			}
-		}
-		guarantee, maximum := in.tree.divide(shares, resource, size)
-		p.size, p.guarantee, p.maximum = append(p.size, size), append(p.guarantee, guarantee), append(p.maximum, maximum)
-	}
-	return p, nil
-}
-
-func (p *partition) listShares(rows []QueueShare) {
-	for q := range p.tree.size() {
-		row := &rows[q]
-		row.Path, row.Partition, row.Unlisted = p.tree.paths[q], p.name, p.tree.source[q] == nil
-		row.Leaf, row.Capped = row.Unlisted || p.tree.leaf[q], p.capped(q)
-		row.Guaranteed, row.Maximum = p.wholeAmounts(p.guarantee, q), p.wholeAmounts(p.maximum, q)
-	}
-	for _, c := range p.cells {
-		if !p.tree.leaf[c.queue] {
-			rows[c.queue].Unlisted = true
-		}
-	}
-}
-
-func (p *partition) wholeAmounts(table [][]float64, q int32) Resources {
-	if len(table) == 2 {
-		return Resources{Memory: whole(table[0][q]), VCores: whole(table[1][q])}
-	}
-	return gather(p.resources, func(r int) int64 { return whole(table[r][q]) })
-}
-
-func (p *partition) capped(q int32) bool {
-	for r := range p.counted {
-		if p.maximum[r][q] < p.size[r] {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *partition) spanner() *fill.Spanner { return fill.NewSpanner(p.tree.parent, p.tree.priority) }
-
-// holding is a cell's figures in the resources that count.
-type holding[V vector] struct {
-	// floor is the usage that cannot be preempted, and running leaves out reservations.
-	floor, running, used, demand V
-}
-
-// readCell names a cell's target and returns its figures. A cell that takes no part in the division, because it
-// is unlisted or its sub-cluster drains, has its floor as its demand.
-func readCell[V vector](p *partition, i int) (h holding[V], takesPart bool) {
-	c, subCluster := p.cells[i], p.subClusters[p.cells[i].site]
-	t := &p.targets[i]
-	t.SubCluster, t.Queue, t.Partition = subCluster.ID, p.tree.paths[c.queue], p.name
-	reserved := toVector[V](&c.Reserved, p.counted)
-	h.used, h.floor = toVector[V](&c.Used, p.counted), toVector[V](&c.Protected, p.counted)
-	h.running, h.demand = minus(h.used, reserved), plus(h.used, beyond(toVector[V](&c.Pending, p.counted), reserved))
-	if p.tree.disabled[c.queue] || !p.tree.leaf[c.queue] {
-		h.floor = h.used
-	}
-	if p.tree.leaf[c.queue] && !subCluster.Draining {
-		return h, true
-	}
-	h.demand, t.Ideal = h.floor, fromVector(h.floor, p.counted)
-	if h.used != h.floor {
-		t.Preempt, t.Reason = fromVector(minus(h.used, h.floor), p.counted), ForDrain
-	}
-	return h, false
-}
-
-func capacityOf[V vector](p *partition, site int32) V {
-	size := p.subClusters[site].size(p.name)
-	return toVector[V](&size, p.counted)
 }

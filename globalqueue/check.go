@@ -18,12 +18,12 @@ func Check(s Snapshot, plan *Plan) error {
 	}
 	targets := plan.Targets
 	for i, name := range in.partitions {
-		cells := in.cellsIn[i]
 		c := checker{input: in, partition: name, shares: plan.Queues[i*queues : (i+1)*queues], sums: make([]checkSums, queues)}
-		if err := c.check(cells, targets[:len(cells)]); err != nil {
+		var bySite [][]Target
+		bySite, targets = cutTargets(targets, in.cellsIn(i))
+		if err := c.check(in.cellsIn(i), bySite); err != nil {
 			return fmt.Errorf("%s%w", inPartition(name), err)
 		}
-		targets = targets[len(cells):]
 	}
 	return nil
 }
@@ -39,13 +39,9 @@ type checkSums struct {
 	used, protected, ideal, preempt, inPlace Resources
 }
 
-func (c *checker) check(cells []cellRef, targets []Target) error {
-	for start, end := 0, 0; start < len(cells); start = end {
-		for end < len(cells) && cells[end].site == cells[start].site {
-			end++
-		}
-		subCluster := c.subClusters[cells[start].site]
-		if err := c.checkSubCluster(subCluster, cells[start:end], targets[start:end]); err != nil {
+func (c *checker) check(cells [][]cellRef, targets [][]Target) error {
+	for site, subCluster := range c.subClusters {
+		if err := c.checkSubCluster(subCluster, cells[site], targets[site]); err != nil {
 			return fmt.Errorf("sub-cluster %q: %w", subCluster.ID, err)
 		}
 	}
@@ -61,8 +57,8 @@ func (c *checker) checkSubCluster(s *SubCluster, cells []cellRef, targets []Targ
 	counted := c.settings.Calculator.Counted
 	var ideal, allProtected, unmetProtected Resources
 	victim, claimed := map[Reason]QueuePath{}, map[Reason]bool{}
-	for i, cell := range cells {
-		t := &targets[i]
+	for _, cell := range cells {
+		t := &targets[cell.rank]
 		used, protected := counted(cell.Used), counted(cell.Protected)
 		if c.tree.disabled[cell.queue] || !c.tree.leaf[cell.queue] {
 			protected = used

@@ -60,6 +60,7 @@ func (f *figures) add(o *figures) {
 type explainedCell struct {
 	cellRef
 	figures
+	site               int32
 	target             Target
 	running, protected Resources
 }
@@ -72,10 +73,17 @@ func newExplainer(p *partition, plan *Plan) *explainer {
 	}
 	p.listShares(e.shares)
 	counted, rest := p.settings.Calculator.Counted, plan.Targets
-	cells := make([]explainedCell, len(p.cells))
-	for i, ref := range p.cells {
-		c := &cells[i]
-		c.cellRef, c.target = ref, Target{SubCluster: p.subClusters[ref.site].ID, Queue: ref.Queue, Partition: p.name}
+	var cells []explainedCell
+	for site, given := range p.cells {
+		cells = append(cells, make([]explainedCell, len(given))...)
+		for _, ref := range given {
+			c := &cells[len(cells)-len(given)+int(ref.rank)]
+			c.cellRef, c.site = ref, int32(site)
+		}
+	}
+	for i := range cells {
+		c, ref := &cells[i], cells[i].cellRef
+		c.target = Target{SubCluster: p.subClusters[c.site].ID, Queue: ref.Queue, Partition: p.name}
 		var found *Target
 		if found, rest = seek(rest, &c.target); found != nil {
 			c.target = *found
@@ -86,8 +94,8 @@ func newExplainer(p *partition, plan *Plan) *explainer {
 		}
 		c.demand, c.ideal, c.preempt = c.used.Add(counted(ref.Pending.Sub(ref.Reserved))), c.target.Ideal, c.target.Preempt
 		c.inPlace, c.cells = c.running.Min(c.ideal), 1
-		e.inSite[ref.site], e.owned[ref.queue] = append(e.inSite[ref.site], c), append(e.owned[ref.queue], c)
-		e.sites[ref.site].add(&c.figures)
+		e.inSite[c.site], e.owned[ref.queue] = append(e.inSite[c.site], c), append(e.owned[ref.queue], c)
+		e.sites[c.site].add(&c.figures)
 		e.sums[ref.queue].add(&c.figures)
 	}
 	for q := queues - 1; q > root; q-- {

@@ -14,15 +14,17 @@ type input struct {
 	settings    Settings
 	tree        *tree
 	subClusters []*SubCluster
-	queueOf     [][]int32 // by site and by cell as given
-	// cellsIn lists each partition's cells by site, then queue.
-	cellsIn   [][]cellRef
+	// cells holds, for each partition and site, the cells in the order in which they were given, since reading
+	// them in any other waits for memory at each one.
+	cells     [][]cellRef
 	cellCount int
 }
 
 type cellRef struct {
 	*Cell
-	site, queue int32
+	queue int32
+	// rank is its place in the order of queues, among the cells of its partition and site.
+	rank int32
 }
 
 func readSnapshot(s Snapshot) (*input, error) {
@@ -63,26 +65,36 @@ func readSnapshot(s Snapshot) (*input, error) {
 		return nil, fmt.Errorf("%d queues in each of %d partitions are past the limit of %d in all",
 			len(in.tree.paths), len(in.partitions), MaxCells)
 	}
-	return in, in.orderCells()
+	in.separatePartitions()
+	return in, in.rankCells()
 }
+
+const lookUpBatch = 128
 
 // findQueues numbers each cell's queue, and first extends the tree if it lacks some.
 func (in *input) findQueues(configured []Queue) error {
 	strangers := map[QueuePath]bool{}
-	in.queueOf = make([][]int32, len(in.subClusters))
+	in.cells = make([][]cellRef, len(in.subClusters))
+	var paths [lookUpBatch]QueuePath
+	var queues [lookUpBatch]int32
 	for site, subCluster := range in.subClusters {
-		in.queueOf[site] = make([]int32, len(subCluster.Cells))
-		for i := range subCluster.Cells {
-			path := subCluster.Cells[i].Queue
-			q, listed := in.tree.number.Find(path)
-			if in.queueOf[site][i] = q; listed {
-				continue
+		refs := make([]cellRef, 0, len(subCluster.Cells))
+		for batch := range slices.Chunk(subCluster.Cells, lookUpBatch) {
+			for i := range batch {
+				paths[i] = batch[i].Queue
 			}
-			if err := checkPath(path); err != nil {
-				return fmt.Errorf("sub-cluster %q: queue %q: %w", subCluster.ID, clip(path), err)
+			in.tree.number.FindAll(paths[:len(batch)], queues[:len(batch)])
+			for i, q := range queues[:len(batch)] {
+				if refs = append(refs, cellRef{Cell: &batch[i], queue: q}); q != index.Missing {
+					continue
+				}
+				if err := checkPath(paths[i]); err != nil {
+					return fmt.Errorf("sub-cluster %q: queue %q: %w", subCluster.ID, clip(paths[i]), err)
+				}
+				strangers[paths[i]] = true
 			}
-			strangers[path] = true
 		}
+		in.cells[site] = refs
 	}
 	if len(strangers) == 0 {
 		return nil
@@ -98,35 +110,53 @@ func (in *input) findQueues(configured []Queue) error {
 	return in.findQueues(configured)
 }
 
-// orderCells sorts by counting: by queue, and then stably by partition and site.
-func (in *input) orderCells() error {
-	queues := slices.Concat(in.queueOf...)
-	given := make([]cellRef, 0, len(queues))
-	for site, subCluster := range in.subClusters {
-		for i := range subCluster.Cells {
-			given = append(given, cellRef{&subCluster.Cells[i], int32(site), in.queueOf[site][i]})
+func (in *input) separatePartitions() {
+	if len(in.partitions) == 1 {
+		return
+	}
+	bySite, sites := in.cells, len(in.subClusters)
+	in.cells = make([][]cellRef, len(in.partitions)*sites)
+	for site, cells := range bySite {
+		for _, c := range cells {
+			partition, _ := slices.BinarySearch(in.partitions, c.Partition)
+			in.cells[partition*sites+site] = append(in.cells[partition*sites+site], c)
 		}
 	}
-	byQueue := index.GroupBy(queues, len(in.tree.paths)).Members
-	sites, places := len(in.subClusters), queues
-	for at, i := range byQueue {
-		partition, _ := slices.BinarySearch(in.partitions, given[i].Partition)
-		places[at] = int32(partition*sites) + given[i].site
-	}
-	byPlace := index.GroupBy(places, len(in.partitions)*sites)
-	ordered := make([]cellRef, len(given))
-	for k, at := range byPlace.Members {
-		c := given[byQueue[at]]
-		if k > 0 && places[at] == places[byPlace.Members[k-1]] && c.queue == ordered[k-1].queue {
-			return fmt.Errorf("sub-cluster %q: queue %q: %spath: %w",
-				in.subClusters[c.site].ID, c.Queue, inPartition(c.Partition), errListedTwice)
+}
+
+func (in *input) rankCells() error {
+	present := index.NewSet(in.tree.size())
+	for place, cells := range in.cells {
+		if len(cells) == 0 {
+			continue
 		}
-		ordered[k] = c
-	}
-	for partition := range in.partitions {
-		in.cellsIn = append(in.cellsIn, ordered[byPlace.Start[partition*sites]:byPlace.Start[(partition+1)*sites]])
+		present.Clear()
+		for _, c := range cells {
+			if !present.Add(c.queue) {
+				return fmt.Errorf("sub-cluster %q: queue %q: %spath: %w",
+					in.subClusters[place%len(in.subClusters)].ID, c.Queue, inPartition(c.Partition), errListedTwice)
+			}
+		}
+		present.Count()
+		for i := range cells {
+			cells[i].rank = present.Rank(cells[i].queue)
+		}
 	}
 	return nil
+}
+
+// cellsIn returns a partition's cells by site.
+func (in *input) cellsIn(partition int) [][]cellRef {
+	return in.cells[partition*len(in.subClusters):][:len(in.subClusters)]
+}
+
+// cutTargets takes the targets of one partition's cells, by site, off the front of a plan's.
+func cutTargets(targets []Target, cells [][]cellRef) (bySite [][]Target, rest []Target) {
+	bySite = make([][]Target, len(cells))
+	for site := range cells {
+		bySite[site], targets = targets[:len(cells[site])], targets[len(cells[site]):]
+	}
+	return bySite, targets
 }
 
 func (s *SubCluster) size(partition Partition) Resources {

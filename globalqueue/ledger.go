@@ -2,6 +2,7 @@ package globalqueue
 
 import (
 	"math"
+	"slices"
 
 	"fedq/globalqueue/internal/index"
 )
@@ -21,10 +22,11 @@ type ledger[V vector] struct {
 
 type entry[V vector] struct {
 	holding[V]
-	site, leaf, target int32
-	next, largest      V
-	protected          V // the same as floor, unless floors were shrunk
-	ideal              V
+	site, leaf, rank int32
+	reason           urgency // of the preemption
+	next, largest    V
+	protected        V // the same as floor, unless floors were shrunk
+	ideal            V
 	// The claims are levels of running work, and no lower than running. Neither is above ideal.
 	guaranteeClaim, surplusClaim V
 	preempt                      V
@@ -57,57 +59,74 @@ type site[V vector] struct {
 
 func newLedger[V vector](p *partition) *ledger[V] {
 	l := &ledger[V]{partition: p, sites: make([]site[V], len(p.subClusters))}
-	slots, leafOf := l.listLeaves()
-	floors := make([]V, len(l.sites))
-	for s := range l.sites {
-		l.sites[s].idle = capacityOf[V](p, int32(s))
-		if !p.subClusters[s].Draining {
-			l.sites[s].room = l.sites[s].idle
-		}
+	slots := l.listLeaves()
+	l.bySite = index.Groups{Start: make([]int32, 1, len(l.sites)+1), Members: make([]int32, 0, len(l.entries))}
+	for s := range int32(len(l.sites)) {
+		l.readSite(s, slots)
 	}
-	previous := p.previous
-	l.bySite = index.Groups{Start: make([]int32, len(l.sites)+1), Members: make([]int32, 0, len(l.entries))}
-	for i, c := range p.cells {
-		h, takesPart := readCell[V](p, i)
-		s := &l.sites[c.site]
-		s.idle, floors[c.site] = minus(s.idle, h.used), plus(floors[c.site], h.floor)
-		if !takesPart {
-			continue
-		}
-		e := &l.entries[slots[c.queue]]
-		l.bySite.Members = append(l.bySite.Members, slots[c.queue])
-		l.bySite.Start[c.site+1]++
-		slots[c.queue]++
-		e.holding, e.site, e.leaf, e.target = h, c.site, leafOf[c.queue], int32(i)
-		e.protected = h.floor
-		e.next, e.largest = toVector[V](&c.Next, p.counted), toVector[V](&c.Largest, p.counted)
-		l.sized = l.sized || !isZero(e.next) || !isZero(e.largest)
-		e.before, previous = seek(previous, &p.targets[i])
-	}
-	for s := range l.sites {
-		l.bySite.Start[s+1] += l.bySite.Start[s]
-	}
-	l.setFloorsAside(floors)
+	l.findPrevious()
 	return l
 }
 
-// listLeaves makes room for the entries, and returns each queue's first entry and its leaf.
-func (l *ledger[V]) listLeaves() (slots, leafOf []int32) {
-	slots, leafOf = make([]int32, l.tree.size()), make([]int32, l.tree.size())
-	count := 0
-	for _, c := range l.cells {
-		if l.tree.leaf[c.queue] && !l.subClusters[c.site].Draining {
-			if slots[c.queue]++; slots[c.queue] == 1 {
-				count++
+// slot is a queue's leaf, and the next of its entries that is free.
+type slot struct{ leaf, entry int32 }
+
+func (l *ledger[V]) readSite(s int32, slots []slot) {
+	site, cells, first := &l.sites[s], l.cells[s], len(l.bySite.Members)
+	if site.idle = capacityOf[V](l.partition, s); !l.subClusters[s].Draining {
+		site.room = site.idle
+	}
+	members := slices.Grow(l.bySite.Members, len(cells))[:first+len(cells)]
+	var floors V
+	var aside []cellRef
+	for _, c := range cells {
+		if !l.takesPart(s, c.queue) {
+			h := setAside[V](l.partition, s, c)
+			site.idle, floors = minus(site.idle, h.used), plus(floors, h.floor)
+			members[first+int(c.rank)], aside = none, append(aside, c)
+			continue
+		}
+		slot := &slots[c.queue]
+		e := &l.entries[slot.entry]
+		members[first+int(c.rank)] = slot.entry
+		slot.entry++
+		e.read(l.partition, c)
+		e.site, e.leaf, e.rank, e.protected = s, slot.leaf, c.rank, e.floor
+		e.next, e.largest = toVector[V](&c.Next, l.counted), toVector[V](&c.Largest, l.counted)
+		l.sized = l.sized || !isZero(e.next) || !isZero(e.largest)
+		site.idle, floors = minus(site.idle, e.used), plus(floors, e.floor)
+	}
+	l.bySite.Members = members[:first+len(slices.DeleteFunc(members[first:], func(i int32) bool { return i == none }))]
+	l.bySite.Start = append(l.bySite.Start, int32(len(l.bySite.Members)))
+	l.setFloorsAside(s, floors, aside)
+}
+
+func (l *ledger[V]) findPrevious() {
+	rest := l.previous
+	for k := 0; k < len(l.entries) && len(rest) > 0; k++ {
+		e := &l.entries[l.bySite.Members[k]]
+		e.before, rest = seek(rest, l.nameTarget(e.site, e.rank, l.leaves[e.leaf].queue))
+	}
+}
+
+// listLeaves makes room for the entries, and returns each queue's first slot.
+func (l *ledger[V]) listLeaves() []slot {
+	slots, count := make([]slot, l.tree.size()), 0
+	for site, cells := range l.cells {
+		for _, c := range cells {
+			if l.takesPart(int32(site), c.queue) {
+				if slots[c.queue].entry++; slots[c.queue].entry == 1 {
+					count++
+				}
 			}
 		}
 	}
 	l.leaves = make([]leaf[V], 0, count)
 	next := int32(0)
-	for q, cells := range slots {
-		if cells > 0 {
-			slots[q], leafOf[q] = next, int32(len(l.leaves))
-			l.leaves = append(l.leaves, leaf[V]{queue: int32(q), first: next, end: next + cells, guarantee: l.amounts(l.guarantee, int32(q))})
+	for q := range l.tree.size() {
+		if cells := slots[q].entry; cells > 0 {
+			slots[q] = slot{int32(len(l.leaves)), next}
+			l.leaves = append(l.leaves, leaf[V]{queue: q, first: next, end: next + cells, guarantee: l.amounts(l.guarantee, q)})
 			next += cells
 		}
 	}
@@ -121,7 +140,7 @@ func (l *ledger[V]) listLeaves() (slots, leafOf []int32) {
 			l.unguaranteed |= 1 << r
 		}
 	}
-	return slots, leafOf
+	return slots
 }
 
 // seek finds a cell in a sorted list of targets, and returns the rest of the list.
@@ -138,31 +157,26 @@ func seek(targets []Target, cell *Target) (found *Target, rest []Target) {
 
 // setFloorsAside takes the cells that take no part out of the room. Where protected usage alone is more than a
 // sub-cluster has, as after the loss of nodes, its floors shrink to fit; none of it is preempted even so.
-func (l *ledger[V]) setFloorsAside(floors []V) {
-	shrink := func(floor V, site int32) V {
-		capacity := capacityOf[V](l.partition, site)
+func (l *ledger[V]) setFloorsAside(site int32, floors V, aside []cellRef) {
+	capacity := capacityOf[V](l.partition, site)
+	shrink := func(floor V) V {
 		for r := range l.counted {
-			if floors[site][r] > capacity[r] {
-				floor[r] = minus(floor, scaled(floor, floors[site][r]-capacity[r], floors[site][r]))[r]
+			if floors[r] > capacity[r] {
+				floor[r] = minus(floor, scaled(floor, floors[r]-capacity[r], floors[r]))[r]
 			}
 		}
 		return floor
 	}
-	for s := range int32(len(l.sites)) {
-		if !fits(floors[s], capacityOf[V](l.partition, s)) {
-			for _, i := range l.bySite.Of(s) {
-				l.entries[i].floor = shrink(l.entries[i].floor, s)
-			}
+	if !fits(floors, capacity) {
+		for _, i := range l.bySite.Of(site) {
+			l.entries[i].floor = shrink(l.entries[i].floor)
 		}
 	}
-	if len(l.entries) == len(l.cells) {
-		return
-	}
-	for i, c := range l.cells {
-		if t := &l.targets[i]; !l.tree.leaf[c.queue] || l.subClusters[c.site].Draining {
-			ideal := shrink(toVector[V](&t.Ideal, l.counted), c.site)
-			t.Ideal, l.sites[c.site].room = fromVector(ideal, l.counted), beyond(l.sites[c.site].room, ideal)
-		}
+	for _, c := range aside {
+		t := &l.targets[site][c.rank]
+		ideal := shrink(toVector[V](&t.Ideal, l.counted))
+		setVector(&t.Ideal, ideal, l.counted)
+		l.sites[site].room = beyond(l.sites[site].room, ideal)
 	}
 }
 
@@ -188,15 +202,15 @@ func (e *entry[V]) excess() V { return beyond(minus(e.used, e.preempt), greater(
 
 func (l *ledger[V]) writeTargets() {
 	factor := l.settings.NaturalTerminationFactor
-	for _, i := range l.bySite.Members {
+	for i := range l.entries {
 		e := &l.entries[i]
-		t := &l.targets[e.target]
-		t.Ideal = fromVector(e.ideal, l.counted)
+		t := l.nameTarget(e.site, e.rank, l.leaves[e.leaf].queue)
+		setVector(&t.Ideal, e.ideal, l.counted)
 		if e.guaranteeClaim != e.running {
-			t.GuaranteeClaim = fromVector(e.guaranteeClaim, l.counted)
+			setVector(&t.GuaranteeClaim, e.guaranteeClaim, l.counted)
 		}
 		if e.surplusClaim != e.guaranteeClaim {
-			t.SurplusClaim = fromVector(e.surplusClaim, l.counted)
+			setVector(&t.SurplusClaim, e.surplusClaim, l.counted)
 		}
 		if isZero(e.preempt) {
 			continue
@@ -204,8 +218,8 @@ func (l *ledger[V]) writeTargets() {
 		for r := range l.counted {
 			e.preempt[r] = min(wholeUp(float64(e.preempt[r])*factor), e.preempt[r])
 		}
-		if t.Preempt = fromVector(e.preempt, l.counted); isZero(e.preempt) {
-			t.Reason = ""
+		if setVector(&t.Preempt, e.preempt, l.counted); !isZero(e.preempt) {
+			t.Reason = reasons[e.reason]
 		}
 	}
 }

@@ -126,8 +126,29 @@ func parseRelative(s string) (portion, error) {
 // smallestNumber keeps quotients of shares finite.
 const smallestNumber = 1e-12
 
+// parseDecimal is strconv.ParseFloat with a short cut for plain decimals. Each round reads every queue's share, and
+// the library would take an eighth of the time of the stock rules.
+func parseDecimal(s string) (float64, error) {
+	// A float64 holds this many digits exactly, so one division rounds as the library does.
+	const exactDigits = 15
+	digits, point := int64(0), len(s)-1
+	for i := range len(s) {
+		if digit := s[i] - '0'; digit <= 9 && len(s) <= exactDigits {
+			digits = digits*10 + int64(digit)
+		} else if s[i] == '.' && point == len(s)-1 && i < point {
+			point = i
+		} else {
+			return strconv.ParseFloat(strings.TrimSpace(s), 64)
+		}
+	}
+	if s == "" {
+		return 0, strconv.ErrSyntax
+	}
+	return float64(digits) / math.Pow10(len(s)-1-point), nil
+}
+
 func parseNumber(s string) (float64, error) {
-	value, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
+	value, err := parseDecimal(s)
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
 		return 0, errSpelling

@@ -68,32 +68,41 @@ type stockSite[V vector] struct {
 
 type stockCell[V vector] struct {
 	holding[V]
-	ideal  V
-	target int32
+	ideal       V
+	queue, rank int32
 }
 
 func planStock[V vector](p *partition) {
 	spanner := p.spanner()
 	s := stockSite[V]{partition: p, part: make([]float64, len(p.counted))}
-	for i := 0; i < len(p.cells); {
-		s.site = p.cells[i].site
-		end := i + 1
-		for end < len(p.cells) && p.cells[end].site == s.site {
-			end++
+	for site := range int32(len(p.cells)) {
+		if len(p.cells[site]) > 0 {
+			pool := s.read(site)
+			s.findIdeals(spanner.Span(s.queues), pool)
+			s.writeTargets()
 		}
-		s.capacity, s.cells, s.queues = capacityOf[V](p, s.site), slices.Grow(s.cells[:0], end-i), slices.Grow(s.queues[:0], end-i)
-		pool := s.capacity
-		for s.idle = s.capacity; i < end; i++ {
-			h, takesPart := readCell[V](p, i)
-			if s.idle = minus(s.idle, h.used); takesPart {
-				s.cells, s.queues = append(s.cells, stockCell[V]{holding: h, target: int32(i)}), append(s.queues, p.cells[i].queue)
-			} else {
-				pool = beyond(pool, h.floor)
-			}
-		}
-		s.findIdeals(spanner.Span(s.queues), pool)
-		s.writeTargets()
 	}
+}
+
+// read takes in a site's cells in the order of their queues, and returns the capacity that they divide.
+func (s *stockSite[V]) read(site int32) (pool V) {
+	given := s.partition.cells[site]
+	s.site, s.capacity = site, capacityOf[V](s.partition, site)
+	s.cells, s.queues = slices.Grow(s.cells[:0], len(given))[:len(given)], slices.Grow(s.queues[:0], len(given))
+	s.idle, pool = s.capacity, s.capacity
+	for _, ref := range given {
+		c := &s.cells[ref.rank]
+		c.read(s.partition, ref)
+		c.queue, c.rank, s.idle = ref.queue, ref.rank, minus(s.idle, c.used)
+		if !s.takesPart(site, ref.queue) {
+			c.queue, pool = none, beyond(pool, setAside[V](s.partition, site, ref).floor)
+		}
+	}
+	s.cells = slices.DeleteFunc(s.cells, func(c stockCell[V]) bool { return c.queue == none })
+	for i := range s.cells {
+		s.queues = append(s.queues, s.cells[i].queue)
+	}
+	return pool
 }
 
 // findIdeals divides each resource on its own. Hadoop's offers are per resource too; what its whole-vector
@@ -129,41 +138,51 @@ func (s *stockSite[V]) local(table [][]float64, q int32, factor float64) (v V) {
 	return v
 }
 
-func (s *stockSite[V]) writeTargets() {
-	var excess, forGuarantees, forAll V
+// guaranteeClaim is the part of a cell's ideal that is within its guarantee.
+func (s *stockSite[V]) guaranteeClaim(c *stockCell[V]) V {
+	return lesser(c.ideal, s.local(s.guarantee, c.queue, 1))
+}
+
+// survey returns the usage above the ideals, and the most urgent reason for preempting it.
+func (s *stockSite[V]) survey() (excess V, reason Reason) {
+	var forGuarantees, forAll V
 	for i := range s.cells {
 		c := &s.cells[i]
-		t := &s.targets[c.target]
-		t.Ideal, excess = fromVector(c.ideal, s.counted), plus(excess, beyond(c.used, c.ideal))
-		if fits(c.ideal, c.running) {
-			continue
+		if excess = plus(excess, beyond(c.used, c.ideal)); !fits(c.ideal, c.used) {
+			forGuarantees, forAll = plus(forGuarantees, beyond(s.guaranteeClaim(c), c.used)), plus(forAll, beyond(c.ideal, c.used))
 		}
-		claim := lesser(c.ideal, s.local(s.guarantee, s.queues[i], 1))
-		if !fits(claim, c.running) {
-			t.GuaranteeClaim = fromVector(claim, s.counted)
-		}
-		if claim != c.ideal {
-			t.SurplusClaim = t.Ideal
-		}
-		forGuarantees, forAll = plus(forGuarantees, beyond(claim, c.used)), plus(forAll, beyond(c.ideal, c.used))
 	}
-	reason := ForMaximum
-	if !isZero(forGuarantees) && !fits(forGuarantees, s.idle) {
-		reason = ForGuarantee
-	} else if !isZero(forAll) && !fits(forAll, s.idle) {
-		reason = ForSurplus
+	switch {
+	case !isZero(forGuarantees) && !fits(forGuarantees, s.idle):
+		return excess, ForGuarantee
+	case !isZero(forAll) && !fits(forAll, s.idle):
+		return excess, ForSurplus
 	}
+	return excess, ForMaximum
+}
+
+func (s *stockSite[V]) writeTargets() {
+	excess, reason := s.survey()
 	scale := s.scaleToBudget(excess)
 	for i := range s.cells {
-		c, q := &s.cells[i], s.queues[i]
+		c := &s.cells[i]
+		t := s.nameTarget(s.site, c.rank, c.queue)
+		if setVector(&t.Ideal, c.ideal, s.counted); !fits(c.ideal, c.running) {
+			claim := s.guaranteeClaim(c)
+			if !fits(claim, c.running) {
+				setVector(&t.GuaranteeClaim, claim, s.counted)
+			}
+			if claim != c.ideal {
+				t.SurplusClaim = t.Ideal
+			}
+		}
 		take := beyond(c.used, greater(c.ideal, c.floor))
-		if isZero(take) || !s.above(c.used, s.local(s.guarantee, q, 1+s.settings.MaxIgnoredOverCapacity)) {
+		if isZero(take) || !s.above(c.used, s.local(s.guarantee, c.queue, 1+s.settings.MaxIgnoredOverCapacity)) {
 			continue
 		}
 		if take = s.damped(take, scale); !isZero(take) {
-			t := &s.targets[c.target]
-			t.Preempt, t.Reason = fromVector(take, s.counted), reason
-			if reason == ForSurplus && !fits(c.used, s.local(s.maximum, q, 1)) {
+			setVector(&t.Preempt, take, s.counted)
+			if t.Reason = reason; reason == ForSurplus && !fits(c.used, s.local(s.maximum, c.queue, 1)) {
 				t.Reason = ForMaximum
 			}
 		}

@@ -72,11 +72,13 @@ func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 		paths: make([]QueuePath, count), source: make([]*Queue, count),
 		parent: make([]int32, count), leaf: make([]bool, count), disabled: make([]bool, count), priority: make([]int32, count),
 	}
-	t.number = index.NewTable(t.paths)
-	for q, i := range index.Order(paths) {
+	for q, i := range index.Order(paths, len(rootPath+".")) {
 		t.paths[q], t.source[q] = paths[i], source[i]
-		if err := t.link(int32(q)); err != nil {
-			return nil, fmt.Errorf("queue %q: %w", paths[i], err)
+	}
+	t.number = index.NewTable(t.paths)
+	for q := range int32(count) {
+		if err := t.link(q); err != nil {
+			return nil, fmt.Errorf("queue %q: %w", t.paths[q], err)
 		}
 	}
 	t.children = index.GroupBy(t.parent, count)
@@ -95,7 +97,6 @@ func (t *tree) link(q int32) error {
 	if q > 0 && path == t.paths[q-1] {
 		return errors.New("path: listed twice")
 	}
-	t.number.Add(q)
 	t.parent[q] = none
 	if queue == nil {
 		t.disabled[q] = true

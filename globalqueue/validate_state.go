@@ -25,11 +25,11 @@ func (s Snapshot) Validate() error {
 	if err != nil {
 		return err
 	}
-	for site, subCluster := range in.subClusters {
-		for _, q := range in.queueOf[site] {
-			if in.tree.source[q] != nil && !in.tree.leaf[q] {
+	for place, cells := range in.cells {
+		for _, c := range cells {
+			if in.tree.source[c.queue] != nil && !in.tree.leaf[c.queue] {
 				return fmt.Errorf("sub-cluster %q: queue %q: path: a parent queue holds nothing itself; list its leaves",
-					subCluster.ID, in.tree.paths[q])
+					in.subClusters[place%len(in.subClusters)].ID, c.Queue)
 			}
 		}
 	}
@@ -59,14 +59,12 @@ func (v *vocabulary) addPartition(partition Partition) error {
 	return checkName(partition)
 }
 
-func (v *vocabulary) addAmounts(r *Resources) error {
-	if uint64(r.Memory) <= MaxAmount && uint64(r.VCores) <= MaxAmount && r.others == "" {
-		return nil
-	}
-	return v.addUnusualAmounts(*r)
+// plain reports whether r is valid, and has only the resources that every vocabulary has.
+func (r *Resources) plain() bool {
+	return uint64(r.Memory) <= MaxAmount && uint64(r.VCores) <= MaxAmount && r.others == ""
 }
 
-func (v *vocabulary) addUnusualAmounts(r Resources) error {
+func (v *vocabulary) addAmounts(r Resources) error {
 	for name, amount := range r.All() {
 		if !slices.Contains(v.resources, name) {
 			if err := checkResourceName(name); err != nil {
@@ -90,7 +88,7 @@ func (v *vocabulary) addSubCluster(s *SubCluster) error {
 	if err := checkName(s.ID); err != nil {
 		return fmt.Errorf("id: %w", err)
 	}
-	if err := v.addAmounts(&s.Capacity); err != nil {
+	if err := v.addAmounts(s.Capacity); err != nil {
 		return fmt.Errorf("capacity: %w", err)
 	}
 	for _, partition := range slices.Sorted(maps.Keys(s.Partitions)) {
@@ -100,7 +98,7 @@ func (v *vocabulary) addSubCluster(s *SubCluster) error {
 		if err := v.addPartition(partition); err != nil {
 			return fmt.Errorf("partitions: %w", err)
 		}
-		if err := v.addUnusualAmounts(s.Partitions[partition]); err != nil {
+		if err := v.addAmounts(s.Partitions[partition]); err != nil {
 			return fmt.Errorf("%s%w", inPartition(partition), err)
 		}
 	}
@@ -119,7 +117,10 @@ func (v *vocabulary) addCell(c *Cell) error {
 		return fmt.Errorf("partition: %w", err)
 	}
 	for i, amounts := range [...]*Resources{&c.Used, &c.Pending, &c.Reserved, &c.Protected, &c.Next, &c.Largest} {
-		if err := v.addAmounts(amounts); err != nil {
+		if amounts.plain() {
+			continue
+		}
+		if err := v.addAmounts(*amounts); err != nil {
 			return fmt.Errorf("%s%s: %w", inPartition(c.Partition), cellFields[i], err)
 		}
 	}

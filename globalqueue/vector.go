@@ -13,20 +13,28 @@ type vector interface {
 }
 
 func toVector[V vector](r *Resources, names []string) (v V) {
+	if len(v) > 2 {
+		return toLongVector[V](r, names)
+	}
+	v[len(v)-1] = r.VCores
 	v[0] = r.Memory
-	for i := 1; i < len(v) && i < len(names); i++ {
-		if v[i] = r.VCores; i > 1 {
-			v[i] = r.Get(names[i])
-		}
+	return v
+}
+
+func toLongVector[V vector](r *Resources, names []string) (v V) {
+	for i, name := range names {
+		v[i] = r.Get(name)
 	}
 	return v
 }
 
-func fromVector[V vector](v V, names []string) Resources {
-	if len(v) <= 2 {
-		return Resources{Memory: v[0], VCores: v[len(v)-1] * int64(len(v)-1)}
+// setVector overwrites amounts, which must have no resource beyond the names.
+func setVector[V vector](amounts *Resources, v V, names []string) {
+	if len(v) > 2 {
+		*amounts = gather(names, func(i int) int64 { return v[i] })
+		return
 	}
-	return gather(names, func(i int) int64 { return v[i] })
+	amounts.Memory, amounts.VCores = v[0], v[len(v)-1]*int64(len(v)-1)
 }
 
 func isZero[V vector](v V) bool {

@@ -5,74 +5,97 @@ import (
 	"slices"
 )
 
+// urgency is a Reason in one byte.
+type urgency uint8
+
+const (
+	forGuarantee urgency = iota
+	forMaximum
+	forSurplus
+)
+
+var reasons = [...]Reason{forGuarantee: ForGuarantee, forMaximum: ForMaximum, forSurplus: ForSurplus}
+
 // findVictims decides how much of each excess is due, the most urgent reason first.
 func (l *ledger[V]) findVictims() {
 	over := l.overMaxima()
-	for s := range int32(len(l.sites)) {
-		l.makeRoom(s, ForGuarantee, over)
+	for s, want := range l.survey(forGuarantee) {
+		l.makeRoom(&l.sites[s], want, forGuarantee, over)
 	}
 	if over != nil {
 		l.enforceMaxima(over)
 	}
-	for s := range int32(len(l.sites)) {
-		if l.settings.BalanceSurplus {
-			l.makeRoom(s, ForSurplus, over)
+	if l.settings.BalanceSurplus {
+		for s, want := range l.survey(forSurplus) {
+			l.makeRoom(&l.sites[s], want, forSurplus, over)
 		}
 	}
 }
 
-// makeRoom preempts what a site's claims of one kind need beyond its idle room and what is due already.
-func (l *ledger[V]) makeRoom(s int32, reason Reason, over []V) {
-	site := &l.sites[s]
-	var need, available, largestNext V
-	var victims []int32
-	claimants, lastClaimant := 0, none
-	stuck := false
-	for _, i := range l.bySite.Of(s) {
+// want is what one site's claims of one kind come to, and who could make room for them.
+type want[V vector] struct {
+	// need leaves out what is due already.
+	need, available V
+	victims         []int32
+	claimants       int
+	lastClaimant    int32
+	// largestStuck is the largest waiting container that the idle room is too scattered for.
+	largestStuck V
+	anySurplus   bool
+}
+
+func (l *ledger[V]) survey(reason urgency) []want[V] {
+	wants, victims := make([]want[V], len(l.sites)), make([]int32, len(l.entries))
+	for s := range wants {
+		wants[s].victims = victims[l.bySite.Start[s]:][:0]
+	}
+	for i := range int32(len(l.entries)) {
 		e := &l.entries[i]
-		claim, lower := e.guaranteeClaim, e.running
-		if reason == ForSurplus {
+		w, claim, lower := &wants[e.site], e.guaranteeClaim, e.running
+		if reason == forSurplus {
 			claim, lower = e.surplusClaim, e.guaranteeClaim
 		}
-		if need = minus(plus(need, beyond(claim, e.used)), e.preempt); claim != lower {
-			if claimants, lastClaimant = claimants+1, i; l.scattered(e) {
-				stuck, largestNext = true, greater(largestNext, e.next)
+		if w.need = minus(plus(w.need, beyond(claim, e.used)), e.preempt); claim != lower {
+			if w.claimants, w.lastClaimant = w.claimants+1, i; l.scattered(e) {
+				w.largestStuck = greater(w.largestStuck, e.next)
 			}
 		}
-		if !fits(e.used, e.ideal) {
-			victims, available = append(victims, i), plus(available, e.excess())
+		if w.anySurplus = w.anySurplus || e.surplusClaim != e.guaranteeClaim; !fits(e.used, e.ideal) {
+			w.victims, w.available = append(w.victims, i), plus(w.available, e.excess())
 		}
 	}
-	if need = lesser(beyond(need, site.idle), available); claimants == 0 {
+	return wants
+}
+
+// makeRoom preempts what a site's claims of one kind need beyond its idle room.
+func (l *ledger[V]) makeRoom(site *site[V], w want[V], reason urgency, over []V) {
+	if w.claimants == 0 {
 		return
 	}
+	need, stuck := lesser(beyond(w.need, site.idle), w.available), !isZero(w.largestStuck)
 	// Where every shortfall is claimed, need differs from the whole excess only by rounding.
-	all := need == available || !isZero(need) && !site.partial && (reason == ForSurplus || l.onlyGuarantees(s))
+	all := need == w.available || !isZero(need) && !site.partial && (reason == forSurplus || !w.anySurplus)
 	if isZero(need) && !stuck {
 		return
 	}
 	if !all {
-		l.rank(victims, over)
+		l.rank(w.victims, over)
 	}
-	for _, i := range victims {
+	for _, i := range w.victims {
 		// A cell that has reserved more than its ideal can both claim and have excess.
-		if claimants == 1 && i == lastClaimant {
+		if w.claimants == 1 && i == w.lastClaimant {
 			continue
 		}
 		e := &l.entries[i]
 		due := l.takeable(e, reason)
 		// A container that is stuck needs room on one node, so the agent gets all the excess to choose from. The
 		// claims still bound what it takes.
-		if !all && (!stuck || !isZero(need) && fits(largestNext, e.largest)) {
+		if !all && (!stuck || !isZero(need) && fits(w.largestStuck, e.largest)) {
 			due = partCovering(due, need)
 		}
 		l.preempt(e, due, reason, over)
 		need = beyond(need, due)
 	}
-}
-
-func (l *ledger[V]) onlyGuarantees(s int32) bool {
-	return !slices.ContainsFunc(l.bySite.Of(s), func(i int32) bool { return l.entries[i].surplusClaim != l.entries[i].guaranteeClaim })
 }
 
 // rank puts first the victims over a maximum, then those of the previous plan, whose notices are running, and
@@ -109,10 +132,10 @@ func (l *ledger[V]) rank(victims []int32, over []V) {
 }
 
 // takeable is the part of a cell's excess that its leaf can lose now: make before break.
-func (l *ledger[V]) takeable(e *entry[V], reason Reason) V {
+func (l *ledger[V]) takeable(e *entry[V], reason urgency) V {
 	spare := l.leaves[e.leaf].spare
 	// A guarantee may cost a victim a container that is only partly spare; mere surplus may not.
-	if reason == ForSurplus && !isZero(e.largest) && !isZero(spare) && !fits(minus(e.used, e.preempt), spare) {
+	if reason == forSurplus && !isZero(e.largest) && !isZero(spare) && !fits(minus(e.used, e.preempt), spare) {
 		spare = plus(times(e.largest, containersIn(spare, e.largest)), minus(e.loss(), e.preempt))
 	}
 	return partWithin(e.excess(), spare)
@@ -121,12 +144,12 @@ func (l *ledger[V]) takeable(e *entry[V], reason Reason) V {
 // loss is what a cell may really lose, since its last container can cross the line.
 func (e *entry[V]) loss() V { return roundedUp(e.preempt, e.largest, e.used) }
 
-func (l *ledger[V]) preempt(e *entry[V], due V, reason Reason, over []V) {
+func (l *ledger[V]) preempt(e *entry[V], due V, reason urgency, over []V) {
 	if isZero(due) {
 		return
 	}
 	if isZero(e.preempt) {
-		l.targets[e.target].Reason = reason
+		e.reason = reason
 	}
 	f, before := &l.leaves[e.leaf], e.loss()
 	e.preempt = plus(e.preempt, due)
@@ -184,9 +207,9 @@ func (l *ledger[V]) enforceMaxima(over []V) {
 	listed := make([]bool, len(l.sites))
 	for i := range l.entries {
 		if e := &l.entries[i]; !fits(e.used, e.ideal) {
-			due := partCovering(l.takeable(e, ForMaximum), l.mostOver(l.leaves[e.leaf].queue, over))
-			l.preempt(e, due, ForMaximum, over)
-			listed[e.site] = listed[e.site] || l.targets[e.target].Reason == ForMaximum
+			due := partCovering(l.takeable(e, forMaximum), l.mostOver(l.leaves[e.leaf].queue, over))
+			l.preempt(e, due, forMaximum, over)
+			listed[e.site] = listed[e.site] || e.reason == forMaximum
 		}
 	}
 	for i := range l.entries {

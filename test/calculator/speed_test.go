@@ -1,6 +1,7 @@
 package calculator
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -36,18 +37,26 @@ func either(byClock, ofProcessor time.Duration) time.Duration {
 	return byClock
 }
 
-// median runs something a few times to warm up, and then returns the middle of some more of its times.
-func median(warmUps, runs int, run func() time.Duration) time.Duration {
-	times := make([]time.Duration, warmUps+runs)
-	for i := range times {
-		times[i] = run()
-	}
-	return slices.Sorted(slices.Values(times[warmUps:]))[runs/2]
-}
-
 type cost struct {
 	time      time.Duration
 	allocated float64 // in MB
+}
+
+// work does something once, or in one batch, and returns what that costs each time.
+type work func() cost
+
+// alternate gives two kinds of work turns, so that a change in the machine's speed meets both, and returns their
+// medians after warming up.
+func alternate(a, b work) (ofA, ofB cost) {
+	const warmUps, turns = 2, 7
+	var costs [2][]cost
+	for range warmUps + turns {
+		costs[0], costs[1] = append(costs[0], a()), append(costs[1], b())
+	}
+	median := func(costs []cost) cost {
+		return slices.SortedFunc(slices.Values(costs[warmUps:]), func(a, b cost) int { return cmp.Compare(a.time, b.time) })[turns/2]
+	}
+	return median(costs[0]), median(costs[1])
 }
 
 func parsed(t testing.TB, name string) gq.Snapshot {
@@ -70,77 +79,77 @@ func asReported(t testing.TB, s gq.Snapshot) gq.Snapshot {
 	return s
 }
 
-// calculateCost times batches of calls, so that each pays its share of garbage collection.
-func calculateCost(t *testing.T, s gq.Snapshot, rules gq.Rules) cost {
-	const warmUps, runs = 1, 5
-	batch := max(1, 30_000/len(s.Queues))
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
-	took := median(warmUps, runs, func() time.Duration {
+// calculating times batches of calls, so that each pays its share of garbage collection.
+func calculating(t *testing.T, s gq.Snapshot, rules gq.Rules) work {
+	batch := max(2, 120_000/len(s.Queues))
+	return func() cost {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
 		start, spentBefore := time.Now(), spent(t)
 		for range batch {
 			_, err := gq.Calculate(s, rules)
 			must(t, err)
 		}
-		return either(time.Since(start), spent(t)-spentBefore) / time.Duration(batch)
-	})
-	runtime.ReadMemStats(&after)
-	return cost{took, float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / float64((warmUps+runs)*batch)}
+		took := either(time.Since(start), spent(t)-spentBefore)
+		runtime.ReadMemStats(&after)
+		return cost{took / time.Duration(batch), float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / float64(batch)}
+	}
 }
 
-func hadoopTime(t *testing.T, hadoop *stockCalculator, name string) time.Duration {
-	s := parsed(t, name)
-	var local [][]*localQueue
-	for _, subCluster := range s.SubClusters {
-		local = append(local, localTree(t, s.Config, subCluster))
-	}
-	return median(2, 3, func() (sum time.Duration) {
-		for _, tree := range local {
-			sum += hadoop.calculate(s.Settings, tree)
+func inHadoop(t *testing.T, hadoop *stockCalculator, s gq.Snapshot) work {
+	return func() (sum cost) {
+		for _, subCluster := range s.SubClusters {
+			sum.time += hadoop.calculate(s.Settings, localTree(t, s.Config, subCluster))
 		}
 		return sum
-	})
+	}
 }
 
-// processCost runs fedq plan from a file to JSON. Its memory is the peak resident size.
-func processCost(t *testing.T, name string, runs int) (c cost) {
+// asProcess runs fedq plan from a file to JSON. Its memory is the peak resident size.
+func asProcess(t *testing.T, name string) work {
 	fedq, path := cluster.Binary(t), filepath.Join(t.TempDir(), "snapshot.json")
 	must(t, os.WriteFile(path, snapshotFile(t, name), 0o600))
-	c.time = median(0, runs, func() time.Duration {
+	return func() cost {
 		cmd, start := exec.Command(fedq, "plan", path, "-o", "json"), time.Now()
 		must(t, cmd.Run())
-		c.allocated = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
-		return either(time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
-	})
-	return c
+		return cost{
+			either(time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()),
+			float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6,
+		}
+	}
 }
 
 func TestSpeed(t *testing.T) {
 	if !*speed {
 		t.Skip("skipping: give -speed to measure")
 	}
+	row := func(name string, c cost, ratio string, args ...any) {
+		fmt.Printf("%-28s %7.1f ms %4.0f MB  %s\n", name, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
+	}
 	// A child's peak size starts from its parent's, so these go first.
-	process, largeProcess := processCost(t, "usual", 7), processCost(t, "large", 1)
+	process := asProcess(t, "usual")
+	processMemory, largeProcess := process().allocated, asProcess(t, "large")()
 	hadoop := startHadoop(t)
-	hadoopSingle, hadoopUsual := hadoopTime(t, hadoop, "single"), hadoopTime(t, hadoop, "usual")
-	single, usual := calculateCost(t, parsed(t, "single"), gq.Stock), calculateCost(t, parsed(t, "usual"), gq.Federated)
-	row := func(work string, c cost, ratio string, args ...any) {
-		fmt.Printf("%-28s %7.1f ms %4.0f MB  %s\n", work, c.time.Seconds()*1000, c.allocated, fmt.Sprintf(ratio, args...))
+	againstHadoop := func(name string, ours work, s gq.Snapshot, target int) {
+		c, theirs := alternate(ours, inHadoop(t, hadoop, s))
+		row(name, c, "%.0f times faster than Hadoop's %v (%d)", float64(theirs.time)/float64(c.time), theirs.time.Round(time.Millisecond), target)
 	}
-	over := func(a, b time.Duration) float64 { return float64(a) / float64(b) }
 	fmt.Printf("%-28s %10s %7s  %s\n", "WORK", "TIME", "MEMORY", "RATIO (TARGET)")
-	row("single, stock rules", single, "%.0f times faster than Hadoop's %v (200)", over(hadoopSingle, single.time), hadoopSingle.Round(time.Millisecond))
-	row("usual", usual, "%.0f times faster than Hadoop's %v (20)", over(hadoopUsual, usual.time), hadoopUsual.Round(time.Millisecond))
-	for _, name := range []string{"pinned", "flat", "usual --dominant"} {
-		c := calculateCost(t, parsed(t, name), gq.Federated)
-		row(name, c, "%.1f times usual (4)", over(c.time, usual.time))
+	single := parsed(t, "single")
+	againstHadoop("single, stock rules", calculating(t, single, gq.Stock), single, 200)
+	usual := parsed(t, "usual")
+	againstHadoop("usual", calculating(t, usual, gq.Federated), usual, 20)
+	againstHadoop("fedq plan, usual", func() cost { return cost{process().time, processMemory} }, usual, 5)
+	againstUsual := func(name string, s gq.Snapshot, target string) {
+		c, base := alternate(calculating(t, s, gq.Federated), calculating(t, usual, gq.Federated))
+		row(name, c, "%.1f times usual's %v, and %.1f times its memory %s",
+			float64(c.time)/float64(base.time), base.time.Round(100*time.Microsecond), c.allocated/base.allocated, target)
 	}
-	live := calculateCost(t, asReported(t, parsed(t, "usual")), gq.Federated)
-	row("usual, as agents report it", live, "%.1f times usual", over(live.time, usual.time))
-	large := calculateCost(t, parsed(t, "large"), gq.Federated)
-	row("large", large, "%.1f times usual (20), and %.1f times its memory (12)", over(large.time, usual.time), large.allocated/usual.allocated)
-	row("fedq plan, usual", process, "%.1f times faster than Hadoop (5)", over(hadoopUsual, process.time))
+	for _, name := range []string{"pinned", "flat", "usual --dominant"} {
+		againstUsual(name, parsed(t, name), "(4)")
+	}
+	againstUsual("usual, as agents report it", asReported(t, parsed(t, "usual")), "")
+	againstUsual("large", parsed(t, "large"), "(20, 12)")
 	row("fedq plan, large", largeProcess, "(under 500 MB)")
 }
 

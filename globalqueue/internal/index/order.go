@@ -1,16 +1,19 @@
 package index
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
-// Order returns the indexes of up to 16 million paths in the order of their text.
-// It sorts five bytes at a time, packed with the index into one integer, which is several times faster than
-// comparing paths that share long prefixes.
-func Order[Path ~string](paths []Path) []int32 {
+// Order returns the indexes of up to 16 million paths in the order of their text, whose first bytes, up to shared,
+// must not matter. It sorts five bytes at a time, packed with the index into one integer, which is several times
+// faster than comparing paths that share long prefixes.
+func Order[Path ~string](paths []Path, shared int) []int32 {
 	keys := make([]uint64, len(paths))
 	for i := range keys {
 		keys[i] = uint64(i)
 	}
-	sortFrom(paths, keys, 0)
+	sortFrom(paths, keys, shared)
 	order := make([]int32, len(keys))
 	for i, key := range keys {
 		order[i] = int32(key & indexMask)
@@ -26,14 +29,10 @@ const (
 
 func sortFrom[Path ~string](paths []Path, keys []uint64, offset int) {
 	for i, key := range keys {
-		path, text := paths[key&indexMask], uint64(0)
-		for at := offset; at < offset+keyBytes; at++ {
-			text <<= 8
-			if at < len(path) {
-				text |= uint64(path[at])
-			}
-		}
-		keys[i] = text<<indexBits | key&indexMask
+		var text [8]byte
+		path := paths[key&indexMask]
+		copy(text[:], path[min(offset, len(path)):])
+		keys[i] = binary.BigEndian.Uint64(text[:])&^indexMask | key&indexMask
 	}
 	slices.Sort(keys)
 	for len(keys) > 1 {
