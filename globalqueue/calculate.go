@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 // Rules selects one of the calculator's two sets of rules.
@@ -23,7 +25,9 @@ func Calculate(s Snapshot, rules Rules) (*Plan, error) {
 	if rules != Federated && rules != Stock {
 		return nil, fmt.Errorf("rules %q: use federated or stock", clip(rules))
 	}
-	in, err := readSnapshot(s)
+	space := scratch.Borrow()
+	defer space.Return()
+	in, err := readSnapshot(space, s)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +54,8 @@ func Calculate(s Snapshot, rules Rules) (*Plan, error) {
 		default:
 			planPartition[[MaxResources]int64](p, rules)
 		}
+		// A space would hold the arrays of all partitions at once, so only the default one uses it.
+		in.space = nil
 	}
 	return plan, nil
 }

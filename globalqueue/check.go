@@ -8,7 +8,7 @@ import (
 // Check returns the first safety rule that a federated plan breaks. It shares only the reading of the snapshot
 // with Calculate, and takes one pass. It does not judge whether the plan is the fairest.
 func Check(s Snapshot, plan *Plan) error {
-	in, err := readSnapshot(s)
+	in, err := readSnapshot(nil, s)
 	if err != nil {
 		return err
 	}

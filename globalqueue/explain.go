@@ -14,7 +14,7 @@ var ErrUnknownQueue = errors.New("no such queue")
 // it has a guarantee or a cell. It works from the plan's targets alone, so a stored plan will do. A cell that the
 // plan lacks has a zero target.
 func Explain(s Snapshot, plan *Plan, queue QueuePath) (Explanation, error) {
-	in, err := readSnapshot(s)
+	in, err := readSnapshot(nil, s)
 	if err != nil {
 		return Explanation{}, err
 	}

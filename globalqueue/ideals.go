@@ -3,6 +3,8 @@ package globalqueue
 import (
 	"math"
 	"slices"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 func (l *ledger[V]) findIdeals() {
@@ -64,7 +66,7 @@ func (l *ledger[V]) commonShape() (shape []float64, uniform bool) {
 
 // shareOneShape returns each entry's ideal in one resource, in which it also measures every limit.
 func (l *ledger[V]) shareOneShape(shape []float64, unit int) []int64 {
-	stakes, hasPrevious := make([]stake, len(l.entries)), false
+	stakes, hasPrevious := scratch.Make[stake](l.space, len(l.entries)), false
 	for i := range l.entries {
 		e := &l.entries[i]
 		stakes[i] = stake{site: e.site, leaf: e.leaf, floor: e.floor[unit], used: e.used[unit], demand: e.demand[unit]}
@@ -95,7 +97,7 @@ func (l *ledger[V]) shareOneShape(shape []float64, unit int) []int64 {
 			}
 		}
 	}
-	rules := newFederatedRules(stakes, len(l.leaves), capacity)
+	rules := newFederatedRules(l.space, stakes, len(l.leaves), capacity)
 	divideCapacity(l.spanner().Span(l.leafQueues()), inUnits(l.guarantee, l.unguaranteed), inUnits(l.maximum, 0), rules)
 	return rules.ideals(hasPrevious)
 }

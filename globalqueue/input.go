@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"fedq/globalqueue/internal/index"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // input is a snapshot that has been checked and put in order. A site is a sub-cluster's number in that order.
 type input struct {
 	vocabulary
+	space       *scratch.Space
 	settings    Settings
 	tree        *tree
 	subClusters []*SubCluster
@@ -27,17 +29,17 @@ type cellRef struct {
 	rank int32
 }
 
-func readSnapshot(s Snapshot) (*input, error) {
+func readSnapshot(space *scratch.Space, s Snapshot) (*input, error) {
 	if len(s.SubClusters) > MaxSubClusters {
 		return nil, fmt.Errorf("%d sub-clusters are past the limit of %d sub-clusters", len(s.SubClusters), MaxSubClusters)
 	}
-	t, err := s.compile()
+	t, err := s.compile(space)
 	if err != nil {
 		return nil, err
 	}
 	in := &input{
 		vocabulary: vocabulary{resources: []string{Memory, VCores}, partitions: []Partition{""}},
-		settings:   s.Settings, tree: t,
+		space:      space, settings: s.Settings, tree: t,
 	}
 	for i := range s.SubClusters {
 		in.subClusters = append(in.subClusters, &s.SubClusters[i])
@@ -75,10 +77,11 @@ const lookUpBatch = 128
 func (in *input) findQueues(configured []Queue) error {
 	strangers := map[QueuePath]bool{}
 	in.cells = make([][]cellRef, len(in.subClusters))
+	all := scratch.Make[cellRef](in.space, in.cellCount)[:0]
 	var paths [lookUpBatch]QueuePath
 	var queues [lookUpBatch]int32
 	for site, subCluster := range in.subClusters {
-		refs := make([]cellRef, 0, len(subCluster.Cells))
+		refs := all[len(all):]
 		for batch := range slices.Chunk(subCluster.Cells, lookUpBatch) {
 			for i := range batch {
 				paths[i] = batch[i].Queue
@@ -94,7 +97,7 @@ func (in *input) findQueues(configured []Queue) error {
 				strangers[paths[i]] = true
 			}
 		}
-		in.cells[site] = refs
+		in.cells[site], all = refs, all[:len(all)+len(refs)]
 	}
 	if len(strangers) == 0 {
 		return nil
@@ -104,7 +107,7 @@ func (in *input) findQueues(configured []Queue) error {
 		return errTooManyCells
 	}
 	var err error
-	if in.tree, err = newTree(configured, created, unlisted); err != nil {
+	if in.tree, err = newTree(in.space, configured, created, unlisted); err != nil {
 		return err
 	}
 	return in.findQueues(configured)

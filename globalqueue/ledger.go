@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fedq/globalqueue/internal/index"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // ledger is the working state of one partition under the federated rules.
@@ -22,11 +23,11 @@ type ledger[V vector] struct {
 
 type entry[V vector] struct {
 	holding[V]
-	site, leaf, rank int32
-	reason           urgency // of the preemption
-	next, largest    V
-	protected        V // the same as floor, unless floors were shrunk
-	ideal            V
+	site, leaf, queue, rank int32
+	reason                  urgency // of the preemption
+	next, largest           V
+	protected               V // the same as floor, unless floors were shrunk
+	ideal                   V
 	// The claims are levels of running work, and no lower than running. Neither is above ideal.
 	guaranteeClaim, surplusClaim V
 	preempt                      V
@@ -60,7 +61,7 @@ type site[V vector] struct {
 func newLedger[V vector](p *partition) *ledger[V] {
 	l := &ledger[V]{partition: p, sites: make([]site[V], len(p.subClusters))}
 	slots := l.listLeaves()
-	l.bySite = index.Groups{Start: make([]int32, 1, len(l.sites)+1), Members: make([]int32, 0, len(l.entries))}
+	l.bySite = index.Groups{Start: make([]int32, 1, len(l.sites)+1), Members: scratch.Make[int32](l.space, l.cellCount)[:0]}
 	for s := range int32(len(l.sites)) {
 		l.readSite(s, slots)
 	}
@@ -76,27 +77,32 @@ func (l *ledger[V]) readSite(s int32, slots []slot) {
 	if site.idle = capacityOf[V](l.partition, s); !l.subClusters[s].Draining {
 		site.room = site.idle
 	}
-	members := slices.Grow(l.bySite.Members, len(cells))[:first+len(cells)]
+	members := l.bySite.Members[first:][:len(cells)]
+	// The entries of a site lie far apart. In this short loop, the waits for their memory overlap.
+	for _, c := range cells {
+		if members[c.rank] = none; l.takesPart(s, c.queue) {
+			slot := &slots[c.queue]
+			e := &l.entries[slot.entry]
+			members[c.rank], e.floor, e.leaf, e.before = slot.entry, *new(V), slot.leaf, nil
+			slot.entry++
+		}
+	}
 	var floors V
 	var aside []cellRef
 	for _, c := range cells {
-		if !l.takesPart(s, c.queue) {
+		if members[c.rank] == none {
 			h := setAside[V](l.partition, s, c)
-			site.idle, floors = minus(site.idle, h.used), plus(floors, h.floor)
-			members[first+int(c.rank)], aside = none, append(aside, c)
+			site.idle, floors, aside = minus(site.idle, h.used), plus(floors, h.floor), append(aside, c)
 			continue
 		}
-		slot := &slots[c.queue]
-		e := &l.entries[slot.entry]
-		members[first+int(c.rank)] = slot.entry
-		slot.entry++
+		e := &l.entries[members[c.rank]]
 		e.read(l.partition, c)
-		e.site, e.leaf, e.rank, e.protected = s, slot.leaf, c.rank, e.floor
+		e.site, e.queue, e.rank, e.protected = s, c.queue, c.rank, e.floor
 		e.next, e.largest = toVector[V](&c.Next, l.counted), toVector[V](&c.Largest, l.counted)
 		l.sized = l.sized || !isZero(e.next) || !isZero(e.largest)
 		site.idle, floors = minus(site.idle, e.used), plus(floors, e.floor)
 	}
-	l.bySite.Members = members[:first+len(slices.DeleteFunc(members[first:], func(i int32) bool { return i == none }))]
+	l.bySite.Members = l.bySite.Members[:first+len(slices.DeleteFunc(members, func(i int32) bool { return i == none }))]
 	l.bySite.Start = append(l.bySite.Start, int32(len(l.bySite.Members)))
 	l.setFloorsAside(s, floors, aside)
 }
@@ -105,13 +111,13 @@ func (l *ledger[V]) findPrevious() {
 	rest := l.previous
 	for k := 0; k < len(l.entries) && len(rest) > 0; k++ {
 		e := &l.entries[l.bySite.Members[k]]
-		e.before, rest = seek(rest, l.nameTarget(e.site, e.rank, l.leaves[e.leaf].queue))
+		e.before, rest = seek(rest, l.nameTarget(e.site, e.rank, e.queue))
 	}
 }
 
 // listLeaves makes room for the entries, and returns each queue's first slot.
 func (l *ledger[V]) listLeaves() []slot {
-	slots, count := make([]slot, l.tree.size()), 0
+	slots, count := scratch.Make[slot](l.space, len(l.tree.paths)), 0
 	for site, cells := range l.cells {
 		for _, c := range cells {
 			if l.takesPart(int32(site), c.queue) {
@@ -121,7 +127,7 @@ func (l *ledger[V]) listLeaves() []slot {
 			}
 		}
 	}
-	l.leaves = make([]leaf[V], 0, count)
+	l.leaves = scratch.Make[leaf[V]](l.space, count)[:0]
 	next := int32(0)
 	for q := range l.tree.size() {
 		if cells := slots[q].entry; cells > 0 {
@@ -130,7 +136,7 @@ func (l *ledger[V]) listLeaves() []slot {
 			next += cells
 		}
 	}
-	l.entries = make([]entry[V], next)
+	l.entries = scratch.Make[entry[V]](l.space, int(next))
 	for r := range l.counted {
 		guaranteed := 0.0
 		for _, q := range l.tree.children.Of(root) {
@@ -201,26 +207,36 @@ func (l *ledger[V]) leafQueues() []int32 {
 func (e *entry[V]) excess() V { return beyond(minus(e.used, e.preempt), greater(e.ideal, e.protected)) }
 
 func (l *ledger[V]) writeTargets() {
-	factor := l.settings.NaturalTerminationFactor
-	for i := range l.entries {
-		e := &l.entries[i]
-		t := l.nameTarget(e.site, e.rank, l.leaves[e.leaf].queue)
-		setVector(&t.Ideal, e.ideal, l.counted)
-		if e.guaranteeClaim != e.running {
-			setVector(&t.GuaranteeClaim, e.guaranteeClaim, l.counted)
+	// Copying a batch first lets the waits for memory overlap.
+	var batch [32]entry[V]
+	for members := range slices.Chunk(l.bySite.Members, len(batch)) {
+		for k, i := range members {
+			batch[k] = l.entries[i]
 		}
-		if e.surplusClaim != e.guaranteeClaim {
-			setVector(&t.SurplusClaim, e.surplusClaim, l.counted)
+		for k := range members {
+			l.writeTarget(&batch[k])
 		}
-		if isZero(e.preempt) {
-			continue
-		}
-		for r := range l.counted {
-			e.preempt[r] = min(wholeUp(float64(e.preempt[r])*factor), e.preempt[r])
-		}
-		if setVector(&t.Preempt, e.preempt, l.counted); !isZero(e.preempt) {
-			t.Reason = reasons[e.reason]
-		}
+	}
+}
+
+func (l *ledger[V]) writeTarget(e *entry[V]) {
+	t := l.nameTarget(e.site, e.rank, e.queue)
+	setVector(&t.Ideal, e.ideal, l.counted)
+	if e.guaranteeClaim != e.running {
+		setVector(&t.GuaranteeClaim, e.guaranteeClaim, l.counted)
+	}
+	if e.surplusClaim != e.guaranteeClaim {
+		setVector(&t.SurplusClaim, e.surplusClaim, l.counted)
+	}
+	if isZero(e.preempt) {
+		return
+	}
+	var damped V
+	for r := range l.counted {
+		damped[r] = min(wholeUp(float64(e.preempt[r])*l.settings.NaturalTerminationFactor), e.preempt[r])
+	}
+	if setVector(&t.Preempt, damped, l.counted); !isZero(damped) {
+		t.Reason = reasons[e.reason]
 	}
 }
 

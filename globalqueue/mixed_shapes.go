@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"fedq/globalqueue/internal/dominant"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // shareMixedShapes returns the ideals by entry and resource. The search starts from the previous plan, and where
@@ -13,7 +14,7 @@ func (l *ledger[V]) shareMixedShapes() []float64 {
 	problem := dominant.Problem{
 		Size: l.size, Guarantee: l.guarantee, Maximum: l.maximum, Unguaranteed: l.unguaranteed,
 		Parent: l.tree.parent, Spanner: l.spanner(), BySite: l.bySite, Guess: l.guessPositions,
-		Cells: make([]dominant.Cell, len(l.entries)), Paths: make([]dominant.Path, 0, len(l.entries)*resources),
+		Cells: scratch.Make[dominant.Cell](l.space, len(l.entries)), Paths: scratch.Make[dominant.Path](l.space, len(l.entries)*resources)[:0],
 	}
 	for s := range l.sites {
 		for r := range resources {
@@ -26,7 +27,7 @@ func (l *ledger[V]) shareMixedShapes() []float64 {
 		if e.before != nil {
 			start = toVector[V](&e.before.Ideal, l.counted)
 		}
-		problem.Cells[i] = dominant.Cell{Queue: l.leaves[e.leaf].queue, Site: e.site}
+		problem.Cells[i] = dominant.Cell{Queue: e.queue, Site: e.site}
 		for r := range resources {
 			problem.Paths = append(problem.Paths, dominant.Path{
 				Floor: float64(e.floor[r]), Used: float64(e.used[r]), Demand: float64(e.demand[r]), Start: float64(start[r]),
@@ -54,7 +55,7 @@ func (l *ledger[V]) dominantShare(amount V) int64 {
 // guessPositions plans in one resource, the dominant share, and returns how far along its path that takes each
 // entry. It gets the totals about right and spares running work, but only estimates what fits in a site.
 func (l *ledger[V]) guessPositions() []float64 {
-	stakes := make([]stake, len(l.entries))
+	stakes := scratch.Make[stake](l.space, len(l.entries))
 	for i := range l.entries {
 		e, s := &l.entries[i], &stakes[i]
 		s.site, s.leaf, s.floor = e.site, e.leaf, l.dominantShare(e.floor)
@@ -68,7 +69,7 @@ func (l *ledger[V]) guessPositions() []float64 {
 		}
 		return float64(l.dominantShare(l.amounts(l.maximum, q)))
 	}
-	rules := newFederatedRules(stakes, len(l.leaves), l.estimateCapacity(stakes))
+	rules := newFederatedRules(l.space, stakes, len(l.leaves), l.estimateCapacity(stakes))
 	divideCapacity(l.spanner().Span(l.leafQueues()), guarantee, maximum, rules)
 	positions := make([]float64, len(stakes))
 	for i, ideal := range rules.ideals(false) {

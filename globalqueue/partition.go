@@ -31,7 +31,7 @@ func (in *input) partition(i int) (*partition, error) {
 				size += float64(subCluster.size(p.name).Get(resource))
 			}
 		}
-		guarantee, maximum := in.tree.divide(shares, resource, size)
+		guarantee, maximum := in.tree.divide(in.space, shares, resource, size)
 		p.size, p.guarantee, p.maximum = append(p.size, size), append(p.guarantee, guarantee), append(p.maximum, maximum)
 	}
 	return p, nil
@@ -71,7 +71,9 @@ func (p *partition) capped(q int32) bool {
 	return false
 }
 
-func (p *partition) spanner() *fill.Spanner { return fill.NewSpanner(p.tree.parent, p.tree.priority) }
+func (p *partition) spanner() *fill.Spanner {
+	return fill.NewSpanner(p.space, p.tree.parent, p.tree.priority)
+}
 
 // holding is a cell's figures in the resources that count.
 type holding[V vector] struct {

@@ -6,6 +6,7 @@ import (
 
 	"fedq/globalqueue/internal/flow"
 	"fedq/globalqueue/internal/index"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // ideals rounds the totals down and places them where they take least from running work, and then nearest the
@@ -14,8 +15,8 @@ import (
 // Sites that filled together form a group. A leaf is in a group only with what the groups that filled later
 // could not give it, so it has a choice within one group alone, and each group is placed by itself.
 func (f *federatedRules) ideals(hasPrevious bool) []int64 {
-	ideals, room := make([]int64, len(f.stakes)), slices.Clone(f.room)
-	totals, groupOf := make([]int64, len(f.floor)), make([]int32, len(f.stakes))
+	ideals, room := scratch.Make[int64](f.space, len(f.stakes)), slices.Clone(f.room)
+	totals, groupOf := make([]int64, len(f.floor)), scratch.Make[int32](f.space, len(f.stakes))
 	for first, end := 0, 0; first < len(f.stakes); first = end {
 		leaf := f.stakes[first].leaf
 		for end < len(f.stakes) && f.stakes[end].leaf == leaf {
@@ -41,7 +42,7 @@ func (f *federatedRules) ideals(hasPrevious bool) []int64 {
 			ideals[i] += s.floor
 		}
 	}
-	byGroup := index.GroupBy(groupOf, len(room)+1)
+	byGroup := index.GroupBy(f.space, groupOf, len(room)+1)
 	for group := range int32(len(room) + 1) {
 		if stakes := byGroup.Of(group); len(stakes) > 0 {
 			for k, arc := range f.placeGroup(group, stakes, totals, room, hasPrevious) {

@@ -51,7 +51,7 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 			one[r], room = 1, min(room, int64(fractions+1e-3))
 			for _, key := range short {
 				e := &l.entries[uint32(key)]
-				if q := l.leaves[e.leaf].queue; room > 0 && l.hasHeadroom(headroom, q, r) {
+				if q := e.queue; room > 0 && l.hasHeadroom(headroom, q, r) {
 					e.ideal[r]++
 					room--
 					take(q, one)

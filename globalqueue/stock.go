@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"fedq/globalqueue/internal/fill"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // stockRules divides one resource of one sub-cluster as Hadoop's preemption does.
@@ -74,7 +75,14 @@ type stockCell[V vector] struct {
 
 func planStock[V vector](p *partition) {
 	spanner := p.spanner()
-	s := stockSite[V]{partition: p, part: make([]float64, len(p.counted))}
+	most := 0
+	for _, cells := range p.cells {
+		most = max(most, len(cells))
+	}
+	s := stockSite[V]{
+		partition: p, part: make([]float64, len(p.counted)),
+		cells: scratch.Make[stockCell[V]](p.space, most), queues: scratch.Make[int32](p.space, most),
+	}
 	for site := range int32(len(p.cells)) {
 		if len(p.cells[site]) > 0 {
 			pool := s.read(site)
@@ -88,7 +96,7 @@ func planStock[V vector](p *partition) {
 func (s *stockSite[V]) read(site int32) (pool V) {
 	given := s.partition.cells[site]
 	s.site, s.capacity = site, capacityOf[V](s.partition, site)
-	s.cells, s.queues = slices.Grow(s.cells[:0], len(given))[:len(given)], slices.Grow(s.queues[:0], len(given))
+	s.cells, s.queues = s.cells[:len(given)], s.queues[:0]
 	s.idle, pool = s.capacity, s.capacity
 	for _, ref := range given {
 		c := &s.cells[ref.rank]
@@ -111,7 +119,8 @@ func (s *stockSite[V]) findIdeals(offers *fill.Tree, pool V) {
 	nodes := len(offers.Nodes)
 	rules := stockRules{
 		balance: s.settings.BalanceSurplus,
-		used:    make([]float64, nodes), demand: make([]float64, nodes), preemptable: make([]float64, nodes),
+		used:    scratch.Make[float64](s.space, nodes), demand: scratch.Make[float64](s.space, nodes),
+		preemptable: scratch.Make[float64](s.space, nodes),
 	}
 	for r := range s.counted {
 		part := float64(s.capacity[r]) / max(s.size[r], 1)

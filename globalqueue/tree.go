@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"fedq/globalqueue/internal/fill"
 	"fedq/globalqueue/internal/index"
+	"fedq/globalqueue/internal/scratch"
 )
 
 const (
@@ -34,6 +36,7 @@ type tree struct {
 type partitionShares struct {
 	capacity []share
 	maximum  []share // nil if no queue has one
+	anyList  bool
 }
 
 func (s *partitionShares) maximumOf(q int32) share {
@@ -48,13 +51,13 @@ func parentPath(path QueuePath) QueuePath {
 }
 
 // newTree links the configured queues, those created on the fly and those that are unlisted.
-func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
+func newTree(space *scratch.Space, configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 	count := 1 + len(configured) + len(created) + len(unlisted)
-	paths, source := make([]QueuePath, 0, count), make([]*Queue, 0, count)
-	hasRoot := false
+	paths, source := scratch.Make[QueuePath](space, count)[:0], scratch.Make[*Queue](space, count)[:0]
+	hasRoot, checker := false, pathChecker{}
 	for _, list := range [][]Queue{configured, created} {
 		for i := range list {
-			if err := checkPath(list[i].Path); err != nil {
+			if err := checker.check(list[i].Path); err != nil {
 				return nil, fmt.Errorf("queue %q: %w", clip(list[i].Path), err)
 			}
 			hasRoot = hasRoot || list[i].Path == rootPath
@@ -69,26 +72,28 @@ func newTree(configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 	}
 	count = len(paths)
 	t := &tree{
-		paths: make([]QueuePath, count), source: make([]*Queue, count),
-		parent: make([]int32, count), leaf: make([]bool, count), disabled: make([]bool, count), priority: make([]int32, count),
+		paths: scratch.Make[QueuePath](space, count), source: scratch.Make[*Queue](space, count),
+		parent: scratch.Make[int32](space, count),
+		leaf:   scratch.Make[bool](space, count), disabled: scratch.Make[bool](space, count),
+		priority: scratch.Make[int32](space, count),
 	}
-	for q, i := range index.Order(paths, len(rootPath+".")) {
+	for q, i := range index.Order(space, paths, len(rootPath+".")) {
 		t.paths[q], t.source[q] = paths[i], source[i]
 	}
-	t.number = index.NewTable(t.paths)
+	t.number = index.NewTable(space, t.paths)
 	for q := range int32(count) {
 		if err := t.link(q); err != nil {
 			return nil, fmt.Errorf("queue %q: %w", t.paths[q], err)
 		}
 	}
-	t.children = index.GroupBy(t.parent, count)
+	t.children = index.GroupBy(space, t.parent, count)
 	for q := range int32(count) {
 		if len(t.children.Of(q)) > 0 {
 			t.parents = append(t.parents, q)
 		}
 	}
 	var err error
-	t.shares, err = t.parseShares("")
+	t.shares, err = t.parseShares(space, "")
 	return t, err
 }
 
@@ -122,8 +127,8 @@ func (t *tree) link(q int32) error {
 
 func (t *tree) size() int32 { return int32(len(t.paths)) }
 
-func (t *tree) parseShares(partition Partition) (partitionShares, error) {
-	parsed := partitionShares{capacity: make([]share, t.size())}
+func (t *tree) parseShares(space *scratch.Space, partition Partition) (partitionShares, error) {
+	parsed := partitionShares{capacity: scratch.Make[share](space, len(t.paths))}
 	for q, queue := range t.source {
 		if queue == nil {
 			continue
@@ -136,6 +141,7 @@ func (t *tree) parseShares(partition Partition) (partitionShares, error) {
 		if err != nil {
 			return parsed, fmt.Errorf("queue %q: %s%w", queue.Path, inPartition(partition), err)
 		}
+		parsed.anyList = parsed.anyList || capacity.named != nil || maximum.named != nil
 		if parsed.capacity[q] = capacity; maximum != (share{}) {
 			if parsed.maximum == nil {
 				parsed.maximum = make([]share, t.size())
@@ -160,7 +166,7 @@ func (t *tree) sharesOf(partition Partition) (partitionShares, error) {
 	if partition == "" {
 		return t.shares, nil
 	}
-	return t.parseShares(partition)
+	return t.parseShares(nil, partition)
 }
 
 // sortStrangers divides paths that the tree lacks into the queues that it creates for them, with the parents in
@@ -202,8 +208,8 @@ func (t *Template) queue(path QueuePath) Queue {
 }
 
 // divide works out each queue's guarantee and maximum of one resource, of which the partition has size.
-func (t *tree) divide(shares partitionShares, resource string, size float64) (guarantee, maximum []float64) {
-	guarantee, maximum = make([]float64, t.size()), make([]float64, t.size())
+func (t *tree) divide(space *scratch.Space, shares partitionShares, resource string, size float64) (guarantee, maximum []float64) {
+	guarantee, maximum = scratch.Make[float64](space, len(t.paths)), scratch.Make[float64](space, len(t.paths))
 	guarantee[root], maximum[root] = size, size
 	for _, parent := range t.parents {
 		children := t.children.Of(parent)
@@ -219,24 +225,22 @@ func (t *tree) divide(shares partitionShares, resource string, size float64) (gu
 		unit[percentage] = left / max(sum[percentage], 100)
 		unit[weight] = left * max(100-sum[percentage], 0) / 100 / max(sum[weight], smallestNumber)
 		for _, q := range children {
-			maximum[q] = maximum[parent]
+			most, guaranteed := maximum[parent], 0.0
 			switch limit := shares.maximumOf(q).of(resource); limit.kind {
 			case percentage:
-				maximum[q] *= limit.value / 100
+				most *= limit.value / 100
 			case absolute:
-				maximum[q] = min(maximum[q], limit.value)
-			}
-			if p := shares.capacity[q].of(resource); p.kind != unset {
-				guarantee[q] = min(p.value*unit[p.kind], maximum[q])
+				most = min(most, limit.value)
 			}
 			// A tiny share of a tiny share would make levels overflow.
-			if guarantee[q] < smallestNumber {
-				guarantee[q] = 0
+			if p := shares.capacity[q].of(resource); p.kind != unset && p.value*unit[p.kind] >= smallestNumber && most >= smallestNumber {
+				guaranteed = fill.Clamp(p.value*unit[p.kind], 0, most)
 			}
+			guarantee[q], maximum[q] = guaranteed, most
 		}
 	}
 	return guarantee, maximum
 }
 
 // whole rounds down, but forgives the error of a few floating-point operations.
-func whole(amount float64) int64 { return int64(amount + min(amount*1e-12, 0.01) + 1e-7) }
+func whole(amount float64) int64 { return int64(amount + fill.Clamp(amount*1e-12, 0, 0.01) + 1e-7) }

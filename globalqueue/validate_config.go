@@ -7,22 +7,24 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 // Validate returns an error that names the queue and field at fault, or the limit that is passed.
 func (c Config) Validate() error {
-	_, err := c.compile()
+	_, err := c.compile(nil)
 	return err
 }
 
-func (c Config) compile() (*tree, error) {
+func (c Config) compile(space *scratch.Space) (*tree, error) {
 	if err := c.Settings.validate(); err != nil {
 		return nil, fmt.Errorf("settings: %w", err)
 	}
 	if len(c.Queues) > MaxQueues {
 		return nil, fmt.Errorf("%d queues are past the limit of %d queues", len(c.Queues), MaxQueues)
 	}
-	t, err := newTree(c.Queues, nil, nil)
+	t, err := newTree(space, c.Queues, nil, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +120,7 @@ func (t *tree) checkShares(partition Partition) error {
 		return err
 	}
 	resources := []string{Memory}
-	for q := range t.size() {
+	for q := root; q < t.size() && shares.anyList; q++ {
 		for _, list := range [][]namedPortion{shares.capacity[q].portions(), shares.maximumOf(q).portions()} {
 			for _, p := range list {
 				if !slices.Contains(resources, p.resource) {
@@ -147,8 +149,11 @@ const percentSlack = 0.1 + 1e-9
 // checkResource returns the first queue whose shares of a resource are wrong whatever the federation's size.
 func (t *tree) checkResource(shares partitionShares, resource string, isDefault bool) (int32, error) {
 	// headroom is a queue's maximum over its guarantee where percentages alone decide that, and otherwise 0.
-	headroom := make([]float64, t.size())
-	headroom[root] = 1
+	var headroom []float64
+	if shares.maximum != nil {
+		headroom = make([]float64, t.size())
+		headroom[root] = 1
+	}
 	for _, parent := range t.parents {
 		children := t.children.Of(parent)
 		sum, onlyPercentages := 0.0, true
@@ -165,7 +170,8 @@ func (t *tree) checkResource(shares partitionShares, resource string, isDefault 
 		if sum > 100+percentSlack || mustBeWhole && sum < 100-percentSlack {
 			return parent, fmt.Errorf("capacity: its children (%s) total %.6g%%, not 100%%", t.listed(children), sum)
 		}
-		for _, q := range children {
+		for i := 0; i < len(children) && headroom != nil; i++ {
+			q := children[i]
 			capacity, maximum := shares.capacity[q].of(resource), shares.maximumOf(q).of(resource)
 			if onlyPercentages && capacity.value > 0 && maximum.kind != absolute {
 				headroom[q] = headroom[parent] * 100 / capacity.value

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 var (
@@ -21,7 +18,7 @@ var (
 // Validate returns an error that names the sub-cluster, queue and field at fault, or the limit that is passed.
 // It is stricter than Calculate in one way: it refuses a cell on a parent queue.
 func (s Snapshot) Validate() error {
-	in, err := readSnapshot(s)
+	in, err := readSnapshot(nil, s)
 	if err != nil {
 		return err
 	}
@@ -39,7 +36,7 @@ func (s Snapshot) Validate() error {
 // Validate returns an error that names the queue and field at fault, or the limit that is passed. Whether the
 // tree has its queues plays no part.
 func (s SubCluster) Validate() error {
-	_, err := readSnapshot(Snapshot{Config: Config{Settings: DefaultSettings()}, SubClusters: []SubCluster{s}})
+	_, err := readSnapshot(nil, Snapshot{Config: Config{Settings: DefaultSettings()}, SubClusters: []SubCluster{s}})
 	return err
 }
 
@@ -57,11 +54,6 @@ func (v *vocabulary) addPartition(partition Partition) error {
 		return errTooManyPartitions
 	}
 	return checkName(partition)
-}
-
-// plain reports whether r is valid, and has only the resources that every vocabulary has.
-func (r *Resources) plain() bool {
-	return uint64(r.Memory) <= MaxAmount && uint64(r.VCores) <= MaxAmount && r.others == ""
 }
 
 func (v *vocabulary) addAmounts(r Resources) error {
@@ -103,12 +95,25 @@ func (v *vocabulary) addSubCluster(s *SubCluster) error {
 		}
 	}
 	for i := range s.Cells {
+		if s.Cells[i].plain() {
+			continue
+		}
 		if err := v.addCell(&s.Cells[i]); err != nil {
 			return fmt.Errorf("queue %q: %w", clip(s.Cells[i].Queue), err)
 		}
 	}
 	return nil
 }
+
+// plain is a quick test that nearly every cell passes: it is valid, and adds nothing to a vocabulary.
+func (c *Cell) plain() bool {
+	bits := c.Used.bits() | c.Pending.bits() | c.Reserved.bits() | c.Protected.bits() | c.Next.bits() | c.Largest.bits()
+	return bits <= MaxAmount && c.Partition == "" &&
+		max(c.Reserved.Memory, c.Protected.Memory) <= c.Used.Memory && max(c.Reserved.VCores, c.Protected.VCores) <= c.Used.VCores
+}
+
+// bits is no less than either usual amount, and huge if one is negative or there are others.
+func (r *Resources) bits() uint64 { return uint64(r.Memory | r.VCores | -int64(len(r.others))) }
 
 var cellFields = [...]string{"used", "pending", "reserved", "protected", "next", "largest"}
 
@@ -117,9 +122,6 @@ func (v *vocabulary) addCell(c *Cell) error {
 		return fmt.Errorf("partition: %w", err)
 	}
 	for i, amounts := range [...]*Resources{&c.Used, &c.Pending, &c.Reserved, &c.Protected, &c.Next, &c.Largest} {
-		if amounts.plain() {
-			continue
-		}
 		if err := v.addAmounts(*amounts); err != nil {
 			return fmt.Errorf("%s%s: %w", inPartition(c.Partition), cellFields[i], err)
 		}
@@ -131,78 +133,6 @@ func (v *vocabulary) addCell(c *Cell) error {
 		return fmt.Errorf("%sprotected: %v is more than used, %v, which includes it", inPartition(c.Partition), c.Protected, c.Used)
 	}
 	return nil
-}
-
-func checkPath(path QueuePath) error {
-	if path != rootPath && !strings.HasPrefix(string(path), "root.") {
-		return errors.New(`path: give the full path, which begins with "root."`)
-	}
-	depth, plain := 0, true
-	for i := range len(path) {
-		switch b := path[i]; {
-		case b == '.':
-			if depth++; i+1 == len(path) || path[i+1] == '.' {
-				return errors.New("path: has an empty name")
-			}
-		case b <= ' ' || b > '~':
-			plain = false
-		}
-	}
-	if depth > MaxDepth {
-		return fmt.Errorf("path: %d levels are past the limit of %d on depth", depth, MaxDepth)
-	}
-	if len(path) > maxPathLength {
-		return fmt.Errorf("path: past the limit of %d bytes", maxPathLength)
-	}
-	if !plain {
-		for name := range strings.SplitSeq(string(path), ".") {
-			if err := checkName(name); err != nil {
-				return fmt.Errorf("path: %w", err)
-			}
-		}
-	}
-	return nil
-}
-
-// checkName keeps out of names whatever would be invisible, or would act on a terminal.
-func checkName[Name ~string](name Name) error {
-	text := string(name)
-	switch {
-	case text == "":
-		return errors.New("a name is missing")
-	case len(text) > maxNameLength:
-		return fmt.Errorf("%q is past the limit of %d bytes", clip(text), maxNameLength)
-	case !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return fmt.Errorf("%q has a character that cannot be printed", text)
-	case strings.TrimSpace(text) != text:
-		return fmt.Errorf("%q begins or ends with a space", text)
-	}
-	return nil
-}
-
-func checkResourceName(name string) error {
-	if err := checkName(name); err != nil {
-		return err
-	}
-	if strings.ContainsAny(name, "[]=, ") {
-		return fmt.Errorf("%q is not the name of a resource", name)
-	}
-	// Planned as a resource of its own, a misspelt one would silently count for nothing.
-	for meant, spellings := range map[string][]string{Memory: {Memory, "memory-mb", "memory_mb", "mem"}, VCores: {VCores, "vcore"}} {
-		if name != meant && slices.Contains(spellings, strings.ToLower(name)) {
-			return fmt.Errorf("%q: write %s", name, meant)
-		}
-	}
-	return nil
-}
-
-// clip shortens a user's text for a message.
-func clip[Text ~string](text Text) string {
-	const longest = 200
-	if len(text) > longest {
-		return string(text[:longest]) + "..."
-	}
-	return string(text)
 }
 
 // inPartition opens a message about a labelled partition.

@@ -3,6 +3,8 @@ package globalqueue
 import (
 	"cmp"
 	"slices"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 // urgency is a Reason in one byte.
@@ -45,7 +47,7 @@ type want[V vector] struct {
 }
 
 func (l *ledger[V]) survey(reason urgency) []want[V] {
-	wants, victims := make([]want[V], len(l.sites)), make([]int32, len(l.entries))
+	wants, victims := make([]want[V], len(l.sites)), scratch.Make[int32](l.space, len(l.entries))
 	for s := range wants {
 		wants[s].victims = victims[l.bySite.Start[s]:][:0]
 	}
@@ -169,7 +171,7 @@ func (l *ledger[V]) overMaxima() (over []V) {
 	total, cells := make([]V, l.tree.size()), make([]int64, l.tree.size())
 	for i := range l.entries {
 		e := &l.entries[i]
-		q := l.leaves[e.leaf].queue
+		q := e.queue
 		over[q], total[q] = plus(over[q], greater(e.used, e.surplusClaim)), plus(total[q], e.ideal)
 		cells[q]++
 	}
@@ -207,7 +209,7 @@ func (l *ledger[V]) enforceMaxima(over []V) {
 	listed := make([]bool, len(l.sites))
 	for i := range l.entries {
 		if e := &l.entries[i]; !fits(e.used, e.ideal) {
-			due := partCovering(l.takeable(e, forMaximum), l.mostOver(l.leaves[e.leaf].queue, over))
+			due := partCovering(l.takeable(e, forMaximum), l.mostOver(e.queue, over))
 			l.preempt(e, due, forMaximum, over)
 			listed[e.site] = listed[e.site] || e.reason == forMaximum
 		}

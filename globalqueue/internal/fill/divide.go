@@ -22,7 +22,7 @@ func (t *Tree) divide(b *Branch) {
 			children[i].Offer = children[i].Low
 		}
 	case b.ranks == 1 && amount < b.weighted:
-		b.level = pour(children, amount, b.level)
+		b.last.pour(children, amount)
 	default:
 		t.divideInTiers(b, amount)
 	}
@@ -56,7 +56,7 @@ func (t *Tree) divideInTiers(b *Branch, amount float64) {
 		}
 		t.pieces = append(t.pieces, piece)
 	}
-	b.level = pour(t.pieces, amount, b.level)
+	b.last.pour(t.pieces, amount)
 	for i, piece := range t.pieces {
 		t.Nodes[b.First+int32(i)].Offer = piece.Offer
 	}
@@ -68,25 +68,30 @@ const (
 	maxSteps = 300
 )
 
-// pour sets the offers at the level where they add up to amount, and returns it. It takes Newton steps from a
-// guess, which needs no sorting and usually lands at once when the amount has changed little.
-func pour(nodes []Node, amount, level float64) float64 {
-	under, over := 0.0, math.Inf(1)
+// surface is a level, the amount that reaches it, and the weight of the nodes that rise with it there.
+type surface struct{ level, amount, slope float64 }
+
+// pour moves to the level at which the offers add up to amount, and sets them. It takes Newton steps, which need no
+// sorting, and the first usually lands when the amount has changed little.
+func (s *surface) pour(nodes []Node, amount float64) {
+	level, under, over := s.level, 0.0, math.Inf(1)
+	if next := level + (amount-s.amount)/s.slope; next > under && next < over {
+		level = next
+	}
 	for range maxSteps {
 		sum, slope := 0.0, 0.0
 		for i := range nodes {
 			n := &nodes[i]
-			switch offer := level * n.Weight; {
-			case offer >= n.High:
-				n.Offer = n.High
-			case offer <= n.Low:
-				n.Offer = n.Low
-			default:
-				n.Offer, slope = offer, slope+n.Weight
+			// Compared by their bits, amounts need no branch, which would be mispredicted half the time.
+			free, rising := bitsOf(level*n.Weight), bitsOf(n.Weight)
+			bound := min(max(free, bitsOf(n.Low)), bitsOf(n.High))
+			if bound != free {
+				rising = 0
 			}
-			sum += n.Offer
+			n.Offer = math.Float64frombits(uint64(bound))
+			sum, slope = sum+n.Offer, slope+math.Float64frombits(uint64(rising))
 		}
-		if math.Abs(sum-amount) <= precision*amount {
+		if *s = (surface{level, sum, slope}); math.Abs(sum-amount) <= precision*amount {
 			break
 		}
 		if sum < amount {
@@ -102,8 +107,10 @@ func pour(nodes []Node, amount, level float64) float64 {
 		}
 		level = next
 	}
-	return level
 }
+
+// bitsOf keeps the order of two numbers unless both are negative.
+func bitsOf(x float64) int64 { return int64(math.Float64bits(x)) }
 
 // relaxed returns the level that would do if the nodes that can still move between two levels had no bounds.
 // Short of the answer itself, it lies strictly between the two.

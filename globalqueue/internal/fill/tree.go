@@ -8,6 +8,8 @@ package fill
 import (
 	"math"
 	"slices"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 // Node is one queue. Its offer stays between Low and High, even where that gives out more than its parent has.
@@ -23,8 +25,10 @@ type Branch struct {
 	ranks         int32 // how many priorities its children have
 	// The sums of the children's bounds. Weighted is the most that goes out before a child with no weight grows.
 	low, high, weighted float64
-	// The amount and the level of its last division, which is where the next search starts.
-	divided, level float64
+	// divided is the amount that the children's offers add up to, or NaN.
+	divided float64
+	// The next search starts from where the last one ended.
+	last surface
 }
 
 // Tree is the part of the queue tree that spans some leaves. Node 0 and branch 0 are the root, and parents
@@ -40,75 +44,12 @@ type Tree struct {
 	pieces   []Node
 }
 
-// Spanner cuts trees out of the whole queue tree, in time proportional to their own size.
-type Spanner struct {
-	parent, priority []int32
-	children, branch []int32
-}
-
-// NewSpanner takes each queue's parent and priority. Queue 0 is the root, and parents have the lower numbers.
-func NewSpanner(parent, priority []int32) *Spanner {
-	return &Spanner{parent, priority, make([]int32, len(parent)), make([]int32, len(parent))}
-}
-
-// Span returns the tree of the given leaves and their ancestors.
-func (s *Spanner) Span(leaves []int32) *Tree {
-	parents := []int32{0}
-	for _, q := range leaves {
-		for q = s.parent[q]; ; q = s.parent[q] {
-			if s.children[q]++; s.children[q] > 1 || q == 0 {
-				break
-			}
-			parents = append(parents, q)
-		}
-	}
-	slices.Sort(parents)
-	size := len(parents) + len(leaves)
-	t := &Tree{
-		Nodes: make([]Node, size), Queues: make([]int32, size), above: make([]int32, size), rank: make([]int32, size),
-		Branches: make([]Branch, len(parents)), Leaves: make([]int32, len(leaves)), marked: make([]bool, len(parents)),
-	}
-	place := func(q int32) int32 {
-		b := s.branch[s.parent[q]]
-		node := t.Branches[b].End
-		t.Branches[b].End++
-		t.Queues[node], t.above[node] = q, b
-		return node
-	}
-	next := int32(1)
-	for b, q := range parents {
-		t.Branches[b] = Branch{First: next, End: next, Maximum: math.Inf(1), level: 1}
-		next += s.children[q]
-		s.children[q], s.branch[q] = 0, int32(b)
-		if q != 0 {
-			t.Branches[b].Node = place(q)
-		}
-	}
-	for i, q := range leaves {
-		t.Leaves[i] = place(q)
-	}
-	for b := range t.Branches {
-		t.rankChildren(&t.Branches[b], s.priority)
-	}
-	return t
-}
-
-func (t *Tree) rankChildren(b *Branch, priority []int32) {
-	b.ranks = 1
-	queues := t.Queues[b.First:b.End]
-	if !slices.ContainsFunc(queues, func(q int32) bool { return priority[q] != priority[queues[0]] }) {
-		return
-	}
-	distinct := make([]int32, len(queues))
-	for i, q := range queues {
-		distinct[i] = priority[q]
-	}
-	slices.Sort(distinct)
-	distinct = slices.Compact(distinct)
-	b.ranks = int32(len(distinct))
-	for i, q := range queues {
-		at, _ := slices.BinarySearch(distinct, priority[q])
-		t.rank[b.First+int32(i)] = b.ranks - 1 - int32(at)
+func newTree(space *scratch.Space, branches, leaves int) *Tree {
+	size := branches + leaves
+	return &Tree{
+		Nodes: scratch.Make[Node](space, size), Queues: scratch.Make[int32](space, size),
+		above: scratch.Make[int32](space, size), rank: scratch.Make[int32](space, size),
+		Branches: scratch.Make[Branch](space, branches), Leaves: scratch.Make[int32](space, leaves), marked: make([]bool, branches),
 	}
 }
 

@@ -40,11 +40,13 @@ func (n *Network) measureDistances() bool {
 	n.clock++
 	left := overflowing
 	for start := 0; left > 0 && start < len(n.reached); {
-		// A step reads the arcs of one side or the other, whichever has fewer sites.
+		// A step reads the arcs of one side or the other, whichever has fewer sites left.
 		frontier := n.reached[start:]
-		if start = len(n.reached); len(frontier) < len(n.focus)-len(n.blocked)-len(n.reached) {
-			left = n.stepOutward(frontier, left)
-		} else {
+		start = len(n.reached)
+		for ; left > 0 && len(frontier) > 0 && len(frontier) < len(n.focus)-len(n.blocked)-len(n.reached); frontier = frontier[1:] {
+			left = n.stepOutward(frontier[0], left)
+		}
+		if left > 0 && len(frontier) > 0 {
 			left = n.stepInward(n.distance[frontier[0]], left)
 		}
 	}
@@ -65,24 +67,20 @@ func (n *Network) reach(site, distance int32) int {
 	return 0
 }
 
-func (n *Network) stepOutward(frontier []int32, left int) int {
-	for _, site := range frontier {
-		members := n.bySite.Of(site)
-		for i, leaf := range n.leavesOf(site) {
-			into := &n.Arcs[members[i]]
-			if n.rigid[leaf] || n.leaves[leaf].time == n.clock || into.Flow == into.High {
-				continue
+func (n *Network) stepOutward(site int32, left int) int {
+	members := n.bySite.Of(site)
+	for i, leaf := range n.leavesOf(site) {
+		if n.links[members[i]]&canGrow == 0 || n.rigid[leaf] || n.leaves[leaf].time == n.clock {
+			continue
+		}
+		n.leaves[leaf].time = n.clock
+		for _, from := range n.linksOf(leaf) {
+			if n.distance[from.site()] == unreached && from&canShrink != 0 {
+				left -= n.reach(from.site(), n.distance[site]+1)
 			}
-			n.leaves[into.Leaf].time = n.clock
-			arcs := n.ArcsOf(into.Leaf)
-			for k := range arcs {
-				if from := &arcs[k]; n.distance[from.Site] == unreached && from.Flow > from.Low {
-					left -= n.reach(from.Site, n.distance[site]+1)
-				}
-			}
-			if left == 0 {
-				return 0
-			}
+		}
+		if left == 0 {
+			break
 		}
 	}
 	return left
@@ -104,17 +102,15 @@ func (n *Network) stepInward(distance int32, left int) int {
 func (n *Network) leadsTo(site, distance int32) bool {
 	members := n.bySite.Of(site)
 	for i, leaf := range n.leavesOf(site) {
-		from := &n.Arcs[members[i]]
-		if n.rigid[leaf] || n.leaves[leaf].time == n.clock || from.Flow == from.Low {
+		if n.links[members[i]]&canShrink == 0 || n.rigid[leaf] || n.leaves[leaf].time == n.clock {
 			continue
 		}
-		arcs := n.ArcsOf(from.Leaf)
-		for k := range arcs {
-			if into := &arcs[k]; n.distance[into.Site] == distance && into.Flow < into.High {
+		for _, into := range n.linksOf(leaf) {
+			if n.distance[into.site()] == distance && into&canGrow != 0 {
 				return true
 			}
 		}
-		n.leaves[from.Leaf].time = n.clock
+		n.leaves[leaf].time = n.clock
 	}
 	return false
 }
@@ -123,24 +119,25 @@ func (n *Network) leadsTo(site, distance int32) bool {
 func (n *Network) push(site int32) {
 	nearer, members := n.distance[site]-1, n.bySite.Of(site)
 	for i, leaf := range n.leavesOf(site) {
-		from := &n.Arcs[members[i]]
-		if n.rigid[leaf] || from.Flow == from.Low {
+		a := members[i]
+		if n.links[a]&canShrink == 0 || n.rigid[leaf] {
 			continue
 		}
-		v := &n.leaves[from.Leaf]
+		v := &n.leaves[leaf]
 		if v.time != n.clock {
-			*v = visit{n.clock, n.first[from.Leaf]}
+			*v = visit{n.clock, n.first[leaf]}
 		}
-		for ; v.nextArc < n.first[from.Leaf+1]; v.nextArc++ {
-			into := &n.Arcs[v.nextArc]
-			if n.distance[into.Site] != nearer {
+		for ; v.nextArc < n.first[leaf+1]; v.nextArc++ {
+			link := n.links[v.nextArc]
+			if n.distance[link.site()] != nearer || link&canGrow == 0 || nearer == 0 && n.Free[link.site()] == 0 {
 				continue
 			}
+			from, into := &n.Arcs[a], &n.Arcs[v.nextArc]
 			amount := min(-n.Free[site], from.Flow-from.Low, into.High-into.Flow)
 			if nearer == 0 {
 				amount = min(amount, n.Free[into.Site])
 			}
-			n.add(from, -n.add(into, amount))
+			n.add(a, -n.add(v.nextArc, amount))
 			if n.Free[site] == 0 {
 				return
 			}

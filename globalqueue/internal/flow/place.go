@@ -29,7 +29,7 @@ func Place(arcs []Arc, totals, room []int64, marks ...[]int64) []Arc {
 	}
 	if slices.Min(p.Free) < 0 {
 		for a := len(arcs) - 1; a >= 0; a-- {
-			p.add(&arcs[a], min(0, max(p.Free[arcs[a].Site], -arcs[a].Flow)))
+			p.add(int32(a), min(0, max(p.Free[arcs[a].Site], -arcs[a].Flow)))
 		}
 	}
 	return arcs[:given]
@@ -63,7 +63,7 @@ func (p *placer) approach(marks []int64) {
 		}
 		for a := first; a < end; a++ {
 			p.narrow(a)
-			p.add(&p.Arcs[a], p.Arcs[a].Low-p.Arcs[a].Flow)
+			p.add(a, p.Arcs[a].Low-p.Arcs[a].Flow)
 		}
 	}
 	for leaf, total := range p.totals {
@@ -84,10 +84,10 @@ func (p *placer) fillInOrder(leaf int32, total int64) {
 		total -= arcs[i].Flow
 	}
 	for i := 0; i < len(arcs) && total > 0; i++ {
-		total -= p.move(&arcs[i], min(total, max(p.Free[arcs[i].Site], 0)))
+		total -= p.move(p.first[leaf]+int32(i), min(total, max(p.Free[arcs[i].Site], 0)))
 	}
 	for i := 0; i < len(arcs) && total > 0; i++ {
-		total -= p.move(&arcs[i], total)
+		total -= p.move(p.first[leaf]+int32(i), total)
 	}
 }
 
@@ -103,6 +103,7 @@ func (p *placer) narrow(a int32) {
 	default:
 		arc.Low, arc.High = r.high, r.high
 	}
+	p.relink(a)
 }
 
 // raisePrices makes the blocked sites dearer, and with them the leaves that have no way out of them. It reports
@@ -112,12 +113,12 @@ func (p *placer) raisePrices() (wayOut bool) {
 		p.sitePrice[site]++
 	}
 	for _, leaf := range p.LeavesIn(p.blocked) {
-		trapped := !slices.ContainsFunc(p.ArcsOf(leaf), func(arc Arc) bool { return p.distance[arc.Site] != cutOff && arc.Flow < arc.High })
+		trapped := !slices.ContainsFunc(p.linksOf(leaf), func(l link) bool { return p.distance[l.site()] != cutOff && l&canGrow != 0 })
 		if trapped {
 			p.leafPrice[leaf]++
 		}
 		for a := p.first[leaf]; a < p.first[leaf+1]; a++ {
-			if arc := &p.Arcs[a]; trapped != (p.distance[arc.Site] == cutOff) {
+			if arc := &p.Arcs[a]; trapped != (p.distance[p.links[a].site()] == cutOff) {
 				p.narrow(a)
 				wayOut = wayOut || trapped && arc.Flow < p.ranges[a].high || !trapped && arc.Flow > p.ranges[a].low
 			}

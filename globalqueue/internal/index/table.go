@@ -3,6 +3,8 @@ package index
 import (
 	"hash/maphash"
 	"math/bits"
+
+	"fedq/globalqueue/internal/scratch"
 )
 
 // Table finds a path's index in a list. It takes a fraction of the memory and time of a map, because it stores
@@ -19,9 +21,9 @@ type Table[Path ~string] struct {
 const Missing = -1
 
 // NewTable returns the table of a list.
-func NewTable[Path ~string](paths []Path) Table[Path] {
+func NewTable[Path ~string](space *scratch.Space, paths []Path) Table[Path] {
 	size := 2 << bits.Len(uint(len(paths)))
-	t := Table[Path]{paths, make([]uint32, size), uint32(size - 1), maphash.MakeSeed()}
+	t := Table[Path]{paths, scratch.Make[uint32](space, size), uint32(size - 1), maphash.MakeSeed()}
 	for i, path := range paths {
 		hash := t.hash(path)
 		at := hash & t.mask
