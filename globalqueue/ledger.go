@@ -195,6 +195,10 @@ func (l *ledger[V]) amounts(table [][]float64, q int32) (v V) {
 
 func (l *ledger[V]) entriesOf(f *leaf[V]) []entry[V] { return l.entries[f.first:f.end] }
 
+func (l *ledger[V]) anyCapped() bool {
+	return slices.ContainsFunc(l.leaves, func(f leaf[V]) bool { return l.capped(f.queue) })
+}
+
 func (l *ledger[V]) leafQueues() []int32 {
 	queues := make([]int32, len(l.leaves))
 	for i := range l.leaves {

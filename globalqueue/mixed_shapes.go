@@ -13,7 +13,7 @@ func (l *ledger[V]) shareMixedShapes() []float64 {
 	resources := len(l.counted)
 	problem := dominant.Problem{
 		Size: l.size, Guarantee: l.guarantee, Maximum: l.maximum, Unguaranteed: l.unguaranteed,
-		Parent: l.tree.parent, Spanner: l.spanner(), BySite: l.bySite, Guess: l.guessPositions,
+		Parent: l.tree.parent, Spanner: l.spanner(), Space: l.space, BySite: l.bySite, Guess: l.guessPositions,
 		Cells: scratch.Make[dominant.Cell](l.space, len(l.entries)), Paths: scratch.Make[dominant.Path](l.space, len(l.entries)*resources)[:0],
 	}
 	for s := range l.sites {

@@ -10,59 +10,73 @@ import (
 // it leaves at the lowest level.
 func (l *ledger[V]) roundIdeals(amounts []float64) {
 	resources := len(l.counted)
-	headroom := make([]V, l.tree.size())
-	for q := range headroom {
-		headroom[q] = l.amounts(l.maximum, int32(q))
-	}
+	headroom := l.headroom()
 	take := func(q int32, amount V) {
-		for ; q != root; q = l.tree.parent[q] {
+		for ; headroom != nil && q != root; q = l.tree.parent[q] {
 			headroom[q] = minus(headroom[q], amount)
 		}
 	}
-	levels := make([]float32, len(l.leaves))
+	// By site and resource. Each of the short holds a level, whose bits sort as it does, and an entry.
+	type remainder struct {
+		given     int64
+		fractions float64
+		short     []uint64
+	}
+	remainders := make([]remainder, len(l.sites)*resources)
 	for f := range l.leaves {
+		leaf := &l.leaves[f]
 		var total V
-		for i := l.leaves[f].first; i < l.leaves[f].end; i++ {
+		for i := int(leaf.first); i < int(leaf.end); i++ {
 			e := &l.entries[i]
 			for r := range resources {
-				e.ideal[r] = min(max(whole(amounts[int(i)*resources+r]), e.floor[r]), e.demand[r])
+				e.ideal[r] = min(max(whole(amounts[i*resources+r]), e.floor[r]), e.demand[r])
+				total[r] += e.ideal[r]
+				remainders[int(e.site)*resources+r].given += e.ideal[r]
 			}
-			total = plus(total, e.ideal)
 		}
-		take(l.leaves[f].queue, total)
-		levels[f] = float32(l.level(total, l.leaves[f].queue))
-	}
-	// Each holds a level, whose bits sort as it does, and an entry.
-	var short []uint64
-	for s := range int32(len(l.sites)) {
-		for r := range resources {
-			room, fractions := l.sites[s].room[r], 0.0
-			short = short[:0]
-			for _, i := range l.bySite.Of(s) {
-				e := &l.entries[i]
-				room -= e.ideal[r]
-				if fraction := amounts[int(i)*resources+r] - float64(e.ideal[r]); fraction > 1e-6 && e.ideal[r] < e.demand[r] {
-					short, fractions = append(short, uint64(math.Float32bits(levels[e.leaf]))<<32|uint64(i)), fractions+fraction
+		take(leaf.queue, total)
+		level := uint64(math.Float32bits(float32(l.level(total, leaf.queue)))) << 32
+		for i := int(leaf.first); i < int(leaf.end); i++ {
+			e := &l.entries[i]
+			for r := range resources {
+				if fraction := amounts[i*resources+r] - float64(e.ideal[r]); fraction > 1e-6 && e.ideal[r] < e.demand[r] {
+					rest := &remainders[int(e.site)*resources+r]
+					rest.short, rest.fractions = append(rest.short, level|uint64(i)), rest.fractions+fraction
 				}
 			}
-			l.trim(s, r, -room)
-			slices.Sort(short)
-			var one V
-			one[r], room = 1, min(room, int64(fractions+1e-3))
-			for _, key := range short {
-				e := &l.entries[uint32(key)]
-				if q := e.queue; room > 0 && l.hasHeadroom(headroom, q, r) {
-					e.ideal[r]++
-					room--
-					take(q, one)
-				}
+		}
+	}
+	for at, rest := range remainders {
+		s, r := int32(at/resources), at%resources
+		room := l.sites[s].room[r] - rest.given
+		l.trim(s, r, -room)
+		slices.Sort(rest.short)
+		var one V
+		one[r], room = 1, min(room, int64(rest.fractions+1e-3))
+		for k := 0; k < len(rest.short) && room > 0; k++ {
+			if e := &l.entries[uint32(rest.short[k])]; l.hasHeadroom(headroom, e.queue, r) {
+				e.ideal[r]++
+				room--
+				take(e.queue, one)
 			}
 		}
 	}
 }
 
+// headroom returns each queue's maximum, or nil if none can be reached.
+func (l *ledger[V]) headroom() (headroom []V) {
+	if !l.anyCapped() {
+		return nil
+	}
+	headroom = make([]V, l.tree.size())
+	for q := range headroom {
+		headroom[q] = l.amounts(l.maximum, int32(q))
+	}
+	return headroom
+}
+
 func (l *ledger[V]) hasHeadroom(headroom []V, q int32, r int) bool {
-	for ; q != root; q = l.tree.parent[q] {
+	for ; headroom != nil && q != root; q = l.tree.parent[q] {
 		if headroom[q][r] <= 0 {
 			return false
 		}

@@ -38,8 +38,11 @@ func setVector[V vector](amounts *Resources, v V, names []string) {
 }
 
 func isZero[V vector](v V) bool {
-	var zero V
-	return v == zero
+	var bits int64
+	for r := range len(v) {
+		bits |= v[r]
+	}
+	return bits == 0
 }
 
 func plus[V vector](a, b V) V {
@@ -85,7 +88,13 @@ func times[V vector](v V, n int64) V {
 	return v
 }
 
-func fits[V vector](v, room V) bool { return isZero(beyond(v, room)) }
+func fits[V vector](v, room V) bool {
+	var signs int64
+	for r := range len(v) {
+		signs |= room[r] - v[r]
+	}
+	return signs >= 0
+}
 
 // partWithin returns the largest part of v, in its shape, that fits in room.
 func partWithin[V vector](v, room V) V {

@@ -164,7 +164,7 @@ func (l *ledger[V]) preempt(e *entry[V], due V, reason urgency, over []V) {
 // overMaxima returns how far each queue is over its maximum, counting what its leaves have claimed, or nil if
 // none is.
 func (l *ledger[V]) overMaxima() (over []V) {
-	if !slices.ContainsFunc(l.leaves, func(f leaf[V]) bool { return l.capped(f.queue) }) {
+	if !l.anyCapped() {
 		return nil
 	}
 	over = make([]V, l.tree.size())

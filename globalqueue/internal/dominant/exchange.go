@@ -1,6 +1,9 @@
 package dominant
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // exchange keeps as much running work as it can without changing any leaf's total, by the primal simplex method.
 //
@@ -9,13 +12,12 @@ import "math"
 // throughout, so it can stop when its budget is spent.
 type exchange struct {
 	*state
-	segments  []segment // two for each cell: up to its usage, and beyond
-	direction []float64 // by segment and resource: the part of the federation that one unit takes
-	firstRow  []int32   // by site, or -1 for one that is not crowded
-	keys      []key     // by queue
-	basis     basis
-	loss      float64
-	moving    []int32 // the segments that have a rate
+	firstRow    []int32 // by site, or -1 for one that is not crowded
+	keys        []key   // by queue
+	basis       basis
+	loss        float64
+	leastProfit float64 // of a step that is worth its time
+	moving      []int32 // the segments that have a rate
 }
 
 // segment is measured in the largest part of any resource that it takes.
@@ -38,8 +40,10 @@ const (
 
 func newExchange(s *state) *exchange {
 	e := &exchange{
-		state: s, segments: make([]segment, 2*len(s.Cells)), direction: make([]float64, 2*len(s.Paths)),
-		firstRow: make([]int32, len(s.sites)), keys: make([]key, len(s.queues)),
+		state: s, firstRow: make([]int32, len(s.sites)), keys: make([]key, len(s.queues)),
+	}
+	if e.leastProfit = negligible; !s.small() {
+		e.leastProfit = 0.05
 	}
 	for number, site := range s.sites {
 		if e.firstRow[number] = -1; site.crowded {
@@ -51,6 +55,7 @@ func newExchange(s *state) *exchange {
 	}
 	for c, cell := range s.Cells {
 		running, waiting := &e.segments[2*c], &e.segments[2*c+1]
+		*running, *waiting = segment{}, segment{}
 		toUsed, toDemand := e.directionOf(int32(2*c)), e.directionOf(int32(2*c+1))
 		for r, path := range s.pathsOf(int32(c)) {
 			part := 1 / max(s.Size[r], 1)
@@ -82,23 +87,26 @@ func (e *exchange) directionOf(segment int32) []float64 {
 	return row(e.direction, segment, e.resources)
 }
 
-// run returns the new positions and the part of the loss that they save.
-func (e *exchange) run() (positions []float64, saved float64) {
+// run returns the new positions and the part of the loss that they save. It may give up on saving what is wanted.
+func (e *exchange) run(wanted float64) (positions []float64, saved float64) {
 	before := e.loss
 	if before == 0 || len(e.basis.slack) > maxRows {
 		return nil, 0
 	}
 	e.basis.start()
+	movable := e.movableLeaves()
 	for pass := 0; pass < maxPasses; pass++ {
 		atStart, steps := e.loss, e.basis.work
-		for first, end := int32(0), int32(0); int(first) < len(e.Cells) && e.basis.work < maxWork; first = end {
-			end += e.queues[e.Cells[first].Queue].cells
+		for i := 0; i < len(movable) && e.basis.work < maxWork; i++ {
+			first := movable[i]
+			end := first + e.queues[e.Cells[first].Queue].cells
 			for tries := end - first; tries > 0 && e.improveLeaf(first, end); tries-- {
 				e.releaseRows()
 			}
 		}
-		// Small problems run to the end, since their steps are often degenerate and cost nothing.
-		if steps == e.basis.work || atStart-e.loss < 0.02*e.loss && len(e.Cells) > 1000 {
+		// Small problems run to the end, since their steps are often degenerate and cost nothing. In a large one,
+		// all later passes together save less than this one did.
+		if gain := atStart - e.loss; steps == e.basis.work || !e.small() && (gain < 0.05*e.loss || e.loss-gain > (1-wanted)*before) {
 			break
 		}
 	}
@@ -115,6 +123,17 @@ func (e *exchange) run() (positions []float64, saved float64) {
 		}
 	}
 	return positions, 1 - e.loss/before
+}
+
+// movableLeaves returns the first cell of each leaf that has several, and lacks some of its demand.
+func (e *exchange) movableLeaves() (firstCells []int32) {
+	for first, end := int32(0), int32(0); int(first) < len(e.Cells); first = end {
+		end += e.queues[e.Cells[first].Queue].cells
+		if end-first > 1 && slices.ContainsFunc(e.segments[2*first:2*end], func(s segment) bool { return s.filled < s.length }) {
+			firstCells = append(firstCells, first)
+		}
+	}
+	return firstCells
 }
 
 // profit is what one more unit of a segment is worth at the present prices.
@@ -156,7 +175,7 @@ func (e *exchange) improveLeaf(first, end int32) bool {
 	queue := e.Cells[first].Queue
 	key := &e.keys[queue]
 	if key.columns == 0 {
-		if best-worst < negligible || grow/2 == shrink/2 {
+		if best-worst < e.leastProfit || grow/2 == shrink/2 {
 			return false
 		}
 		key.segment = shrink
@@ -164,7 +183,7 @@ func (e *exchange) improveLeaf(first, end int32) bool {
 		return true
 	}
 	switch level := e.profit(key.segment); {
-	case max(best-level, level-worst) < negligible:
+	case max(best-level, level-worst) < e.leastProfit:
 		return false
 	case best-level > level-worst:
 		e.step(column{grow, queue}, 1, best-level)

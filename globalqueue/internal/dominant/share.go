@@ -11,6 +11,7 @@ import (
 
 	"fedq/globalqueue/internal/fill"
 	"fedq/globalqueue/internal/index"
+	"fedq/globalqueue/internal/scratch"
 )
 
 // Problem is one partition. A list "by x and resource" has the resources of each x side by side; memory is first.
@@ -21,6 +22,7 @@ type Problem struct {
 	Unguaranteed uint64
 	Parent       []int32
 	Spanner      *fill.Spanner
+	Space        *scratch.Space
 	Room         []float64 // by site and resource
 	Cells        []Cell    // by queue
 	Paths        []Path    // by cell and resource
@@ -45,20 +47,20 @@ func Share(p *Problem) []float64 {
 	if s.farFromFair() {
 		s.unsettled = true
 		s.moveTo(p.Guess())
-		// The exchange is about to move things again, so the guess need only be made to fit.
-		s.settle(2)
-		if positions, saved := newExchange(s).run(); saved > 0 {
+		s.sweepRoughly()
+		if positions, saved := newExchange(s).run(0); saved > 0 {
 			s.moveTo(positions)
+			s.sweepRoughly()
 		}
 	}
-	s.settle(maxSweeps)
+	s.settle()
 	for range maxExchanges {
-		positions, saved := newExchange(s).run()
+		positions, saved := newExchange(s).run(worthwhile)
 		if saved < worthwhile {
 			break
 		}
 		s.moveTo(positions)
-		s.settle(maxSweeps)
+		s.settle()
 	}
 	// A start that was left alone may have idle room, and so may a queue whose maximum was set too low.
 	if !s.unsettled || s.capped {
@@ -89,7 +91,10 @@ type state struct {
 	// unsettled is set once the start has turned out not to be fair already.
 	unsettled bool
 	capped    bool // some queue is
-	scratch   scratch
+	refilling refilling
+	// Each exchange uses the arrays of the one before.
+	segments  []segment // two for each cell: up to its usage, and beyond
+	direction []float64 // by segment and resource: the part of the federation that one unit takes
 }
 
 type queue struct {
@@ -97,18 +102,9 @@ type queue struct {
 	// share is the largest part of any resource that the queue is guaranteed, or 1 if it has no guarantee.
 	share float64
 	// lacking has a bit for each resource that the queue has no guarantee of, while others have.
-	lacking        uint64
-	cells          int32
-	parent, capped bool
-}
-
-type site struct {
-	number int32
-	cells  []int32
-	// crowded is set if demand does not fit. A site with neither that nor a capped queue has no tree.
-	crowded bool
-	tree    *fill.Tree
-	all     []int32
+	lacking                uint64
+	cells                  int32
+	parent, capped, modest bool
 }
 
 func newState(p *Problem) *state {
@@ -117,6 +113,7 @@ func newState(p *Problem) *state {
 		Problem: p, resources: resources, queues: make([]queue, len(p.Parent)), sites: make([]site, len(p.Room)/resources),
 		total: make([]float64, len(p.Parent)*resources), yardstick: make([]float64, len(p.Parent)*resources),
 	}
+	s.segments, s.direction = scratch.Make[segment](p.Space, 2*len(p.Cells)), scratch.Make[float64](p.Space, 2*len(p.Paths))
 	for q := range s.queues {
 		s.describe(q)
 	}
@@ -125,9 +122,8 @@ func newState(p *Problem) *state {
 		s.queues[cell.Queue].cells++
 		positions[c] = startOf(s.pathsOf(int32(c)))
 	}
-	for number := range int32(len(s.sites)) {
-		s.sites[number] = s.newSite(number)
-	}
+	s.describeSites()
+	s.markModest()
 	s.moveTo(positions)
 	return s
 }
@@ -155,23 +151,6 @@ func (s *state) describe(q int) {
 	}
 }
 
-func (s *state) newSite(number int32) site {
-	site := site{number: number, cells: s.BySite.Of(number)}
-	leaves, left, capped := make([]int32, len(site.cells)), slices.Clone(s.roomOf(number)), false
-	for k, c := range site.cells {
-		leaves[k] = s.Cells[c].Queue
-		capped = capped || s.queues[leaves[k]].capped
-		for r, path := range s.pathsOf(c) {
-			left[r] -= path.Demand
-		}
-	}
-	if site.crowded = slices.Min(left) < 0; site.crowded || capped {
-		site.tree = s.Spanner.Span(leaves)
-		site.all = site.tree.AllBranches()
-	}
-	return site
-}
-
 func row[T any](table []T, i int32, width int) []T { return table[int(i)*width:][:width] }
 
 func (s *state) pathsOf(cell int32) []Path   { return row(s.Paths, cell, s.resources) }
@@ -182,13 +161,19 @@ func (s *state) totalOf(q int32) []float64   { return row(s.total, q, s.resource
 func (s *state) moveTo(positions []float64) {
 	s.position = positions
 	clear(s.total)
+	for number := range s.sites {
+		s.sites[number].modestServed = true
+	}
 	for c, cell := range s.Cells {
-		if s.sites[cell.Site].tree == nil {
+		site, total, paths := &s.sites[cell.Site], s.totalOf(cell.Queue), s.pathsOf(int32(c))
+		if !site.refilled {
 			positions[c] = atDemand
 		}
-		total := s.totalOf(cell.Queue)
-		for r, path := range s.pathsOf(int32(c)) {
-			total[r] += path.amountAt(positions[c])
+		for r := range paths {
+			amount := paths[r].amountAt(positions[c])
+			if total[r] += amount; s.queues[cell.Queue].modest && amount < paths[r].Demand {
+				site.modestServed = false
+			}
 		}
 	}
 }
@@ -216,17 +201,34 @@ func (s *state) farFromFair() bool {
 	return moved > far
 }
 
-func (s *state) settle(sweeps int) {
+// small reports whether the problem is so small that thoroughness costs nothing.
+func (s *state) small() bool { return len(s.Cells) <= 1000 }
+
+// sweepRoughly makes positions fit that were found some other way. Every site will have another turn.
+func (s *state) sweepRoughly() {
+	s.linearize(1)
+	for site := range s.sites {
+		s.refill(&s.sites[site], roughly)
+	}
+}
+
+// settle refills the sites in turn, until each has had a turn since the last change.
+func (s *state) settle() {
 	// Weights and maxima move only half way after the first sweeps, which stops them from swinging.
 	const undamped = 4
-	for sweep, changed := 0, true; changed && sweep < sweeps; sweep++ {
-		if changed = false; sweep < undamped {
+	for sweep, unchanged := 0, 0; sweep < maxSweeps && unchanged < len(s.sites); sweep++ {
+		if sweep < undamped {
 			s.linearize(1)
 		} else {
 			s.linearize(0.5)
 		}
-		for site := range s.sites {
-			changed = s.refill(&s.sites[site], anew) || changed
+		if s.small() {
+			unchanged = 0
+		}
+		for site := 0; site < len(s.sites) && unchanged < len(s.sites); site++ {
+			if unchanged++; s.refill(&s.sites[site], anew) {
+				unchanged = 0
+			}
 		}
 	}
 }
