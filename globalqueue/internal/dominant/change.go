@@ -15,7 +15,7 @@ const (
 func (s *state) differs() bool {
 	moved, short := s.change()
 	factor := 1.0
-	if !s.unsettled {
+	if !s.leftStart {
 		factor = leniency
 	} else if s.small() {
 		factor = thoroughness
@@ -68,7 +68,7 @@ func (s *state) rise(k int) float64 {
 			inSites = max(inSites, yardstick[r]/max(room, 1))
 		}
 	}
-	if s.unsettled {
+	if s.leftStart {
 		rounding /= 4
 	}
 	return (min(most, 1-queue.amount/queue.weight) - rounding) * inSites

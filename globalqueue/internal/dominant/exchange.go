@@ -43,7 +43,7 @@ func newExchange(s *state) *exchange {
 		state: s, firstRow: make([]int32, len(s.sites)), keys: make([]key, len(s.queues)),
 	}
 	if e.leastProfit = negligible; !s.small() {
-		e.leastProfit = 0.05
+		e.leastProfit = 0.01
 	}
 	for number, site := range s.sites {
 		if e.firstRow[number] = -1; site.crowded {
@@ -87,14 +87,17 @@ func (e *exchange) directionOf(segment int32) []float64 {
 	return row(e.direction, segment, e.resources)
 }
 
-// run returns the new positions and the part of the loss that they save. It may give up on saving what is wanted.
-func (e *exchange) run(wanted float64) (positions []float64, saved float64) {
+// run returns the new positions and the part of the loss that they save.
+func (e *exchange) run() (positions []float64, saved float64) {
 	before := e.loss
 	if before == 0 || len(e.basis.slack) > maxRows {
 		return nil, 0
 	}
 	e.basis.start()
 	movable := e.movableLeaves()
+	// The refills that follow will undo some of the saving.
+	_, forced := e.losses()
+	goal := (1 + nearEnough) / 2 * forced
 	for pass := 0; pass < maxPasses; pass++ {
 		atStart, steps := e.loss, e.basis.work
 		for i := 0; i < len(movable) && e.basis.work < maxWork; i++ {
@@ -104,9 +107,8 @@ func (e *exchange) run(wanted float64) (positions []float64, saved float64) {
 				e.releaseRows()
 			}
 		}
-		// Small problems run to the end, since their steps are often degenerate and cost nothing. In a large one,
-		// all later passes together save less than this one did.
-		if gain := atStart - e.loss; steps == e.basis.work || !e.small() && (gain < 0.05*e.loss || e.loss-gain > (1-wanted)*before) {
+		// Small problems run to the end, since their steps are often degenerate and cost nothing.
+		if steps == e.basis.work || !e.small() && (e.loss <= goal || atStart-e.loss < 0.001*e.loss) {
 			break
 		}
 	}

@@ -62,7 +62,7 @@ func (s *state) refill(site *site, kind refillKind) bool {
 	if changed || kind != anew || s.unsettled || s.overflows(site) {
 		s.commit()
 	}
-	s.unsettled = s.unsettled || changed
+	s.unsettled, s.leftStart = s.unsettled || changed, s.leftStart || changed
 	return changed
 }
 

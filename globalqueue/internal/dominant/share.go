@@ -36,33 +36,40 @@ type Cell struct{ Queue, Site int32 }
 
 const (
 	maxSweeps    = 60
-	maxExchanges = 6
-	// An exchange that saves less than this part of the loss is not worth unsettling the totals.
-	worthwhile = 0.15
+	maxExchanges = 8
+	// A loss within this factor of what the totals force is near enough to the least, whatever that is.
+	nearEnough = 1.2
+	// An exchange must save these parts of the loss to be worth unsettling a start that was fair, or any other totals.
+	worthLeavingTheStart, worthwhile = 0.15, 0.005
 )
 
 // Share returns the amounts by cell and resource.
 func Share(p *Problem) []float64 {
 	s := newState(p)
 	if s.farFromFair() {
-		s.unsettled = true
+		s.leftStart, s.unsettled = true, true
 		s.moveTo(p.Guess())
 		s.sweepRoughly()
-		if positions, saved := newExchange(s).run(0); saved > 0 {
+		if positions, saved := newExchange(s).run(); saved > 0 {
 			s.moveTo(positions)
 			s.sweepRoughly()
 		}
 	}
 	s.settle()
 	for range maxExchanges {
-		positions, saved := newExchange(s).run(worthwhile)
-		if saved < worthwhile {
+		if loss, forced := s.losses(); !s.small() && loss <= nearEnough*forced {
 			break
 		}
+		positions, saved := newExchange(s).run()
+		if saved < worthwhile || !s.leftStart && saved < worthLeavingTheStart {
+			break
+		}
+		// Refills take no notice of running work, so these positions stand if they are fair as they are.
+		s.leftStart, s.unsettled = true, false
 		s.moveTo(positions)
 		s.settle()
 	}
-	// A start that was left alone may have idle room, and so may a queue whose maximum was set too low.
+	// Positions that were left alone may have idle room, and so may a queue whose maximum was set too low.
 	if !s.unsettled || s.capped {
 		s.linearize(1)
 		for site := range s.sites {
@@ -88,10 +95,10 @@ type state struct {
 	queues           []queue
 	parents          []int32
 	sites            []site
-	// unsettled is set once the start has turned out not to be fair already.
-	unsettled bool
-	capped    bool // some queue is
-	refilling refilling
+	// unsettled is set once the positions last moved to have turned out not to be fair, and leftStart once the first have.
+	unsettled, leftStart bool
+	capped               bool // some queue is
+	refilling            refilling
 	// Each exchange uses the arrays of the one before.
 	segments  []segment // two for each cell: up to its usage, and beyond
 	direction []float64 // by segment and resource: the part of the federation that one unit takes
@@ -186,6 +193,22 @@ func (s *state) level(q int32) (level float64) {
 		}
 	}
 	return level
+}
+
+// losses returns the parts of all memory that the positions take from running work, and that any positions with the
+// same totals would.
+func (s *state) losses() (loss, forced float64) {
+	for first, end := int32(0), int32(0); int(first) < len(s.Cells); first = end {
+		end += s.queues[s.Cells[first].Queue].cells
+		net := 0.0
+		for c := first; c < end; c++ {
+			memory := &s.pathsOf(c)[0]
+			taken := memory.Used - memory.amountAt(s.position[c])
+			loss, net = loss+max(taken, 0), net+taken
+		}
+		forced += max(net, 0)
+	}
+	return loss / max(s.Size[0], 1), forced / max(s.Size[0], 1)
 }
 
 // farFromFair tries a refill of one crowded site. With one site there is nothing to gain from a guess.
