@@ -98,8 +98,10 @@ func (w *wholeContainers[V]) moveAway(f *leaf[V], from *entry[V]) bool {
 		return false
 	}
 	for _, to := range w.byFraction(f) {
-		level := plus(to.running, to.next)
-		if to == from || !fits(to.next, from.largest) {
+		// Containers that the leaf is owed anyway are no replacement for the one that goes.
+		owed := containersIn(lesser(minus(to.ideal, to.running), f.owed), to.next)
+		level := plus(to.running, times(to.next, owed+1))
+		if to == from || !fits(to.next, from.largest) || !fits(level, to.demand) {
 			continue
 		}
 		raise := beyond(level, to.ideal)
@@ -109,7 +111,7 @@ func (w *wholeContainers[V]) moveAway(f *leaf[V], from *entry[V]) bool {
 		w.release(from, minus(ideal, kept))
 		f.total = minus(f.total, minus(minus(ideal, kept), raise))
 		w.measure(f)
-		w.claim(f, to, to.next)
+		w.claim(f, to, beyond(level, to.guaranteeClaim))
 		return true
 	}
 	return false

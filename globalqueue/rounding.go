@@ -10,7 +10,7 @@ import (
 // it leaves at the lowest level.
 func (l *ledger[V]) roundIdeals(amounts []float64) {
 	resources := len(l.counted)
-	headroom := l.headroom()
+	headroom, protected := l.headroom()
 	take := func(q int32, amount V) {
 		for ; headroom != nil && q != root; q = l.tree.parent[q] {
 			headroom[q] = minus(headroom[q], amount)
@@ -54,7 +54,13 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 		var one V
 		one[r], room = 1, min(room, int64(rest.fractions+1e-3))
 		for k := 0; k < len(rest.short) && room > 0; k++ {
-			if e := &l.entries[uint32(rest.short[k])]; l.hasHeadroom(headroom, e.queue, r) {
+			e, level := &l.entries[uint32(rest.short[k])], math.Float32frombits(uint32(rest.short[k]>>32))
+			// Guarantees hold even where others' protected usage fills an ancestor's maximum.
+			blocked := false
+			for q := e.queue; headroom != nil && q != root && !blocked; q = l.tree.parent[q] {
+				blocked = headroom[q][r] <= 0 && (level >= 1 || q == e.queue || headroom[q][r]+protected[q][r] <= 0)
+			}
+			if !blocked {
 				e.ideal[r]++
 				room--
 				take(e.queue, one)
@@ -63,25 +69,22 @@ func (l *ledger[V]) roundIdeals(amounts []float64) {
 	}
 }
 
-// headroom returns each queue's maximum, or nil if none can be reached.
-func (l *ledger[V]) headroom() (headroom []V) {
+// headroom returns each queue's maximum and protected usage, or nil if no maximum can be reached.
+func (l *ledger[V]) headroom() (maximum, protected []V) {
 	if !l.anyCapped() {
-		return nil
+		return nil, nil
 	}
-	headroom = make([]V, l.tree.size())
-	for q := range headroom {
-		headroom[q] = l.amounts(l.maximum, int32(q))
+	maximum, protected = make([]V, l.tree.size()), make([]V, l.tree.size())
+	for i := range l.entries {
+		e := &l.entries[i]
+		protected[e.queue] = plus(protected[e.queue], e.floor)
 	}
-	return headroom
-}
-
-func (l *ledger[V]) hasHeadroom(headroom []V, q int32, r int) bool {
-	for ; headroom != nil && q != root; q = l.tree.parent[q] {
-		if headroom[q][r] <= 0 {
-			return false
+	for q := l.tree.size() - 1; q > root; q-- {
+		if maximum[q] = l.amounts(l.maximum, q); l.tree.parent[q] != none {
+			protected[l.tree.parent[q]] = plus(protected[l.tree.parent[q]], protected[q])
 		}
 	}
-	return true
+	return maximum, protected
 }
 
 // trim takes back what floating-point error has put into a site beyond its room.
