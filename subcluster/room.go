@@ -40,7 +40,7 @@ func (s *selection) surveyNodes(inventory Inventory) {
 		switch {
 		case room == nil: // Its node accepts no containers, so taking it would help nobody.
 		case container.Phase == Leaving:
-			room.free = room.free.Add(container.Size)
+			room.free, s.headroom[room.partition] = room.free.Add(container.Size), s.headroom[room.partition].Add(container.Size)
 			s.allowance[container.cell()] = s.allowance[container.cell()].Sub(container.Size)
 		case container.Phase == Reserved:
 			room.reservation, s.reservations = container, append(s.reservations, container)
@@ -118,6 +118,9 @@ func (s *selection) clear(room *room, claim claim, request *Request, ownOnly boo
 	}
 	size := s.view.counted(request.Size)
 	free := room.free
+	if s.anyReserved {
+		free = free.Min(s.usable)
+	}
 	var victims []*Container
 	for _, candidate := range room.candidates {
 		if size.Fits(free) {

@@ -49,6 +49,10 @@ type selection struct {
 	reservations []*Container
 	// headroom is what is neither used nor reserved in each partition, less what has been placed.
 	headroom map[globalqueue.Partition]globalqueue.Resources
+	// usable is the part of that which the claim that is being placed can count on. Only where something is
+	// reserved can it be less than a node has free.
+	usable      globalqueue.Resources
+	anyReserved bool
 	// roundLeft is how much may be given notice in this step, beyond the first clearing.
 	roundLeft globalqueue.Resources
 	anyNew    bool
@@ -84,6 +88,7 @@ func newSelection(view *view, inventory Inventory, rules selectionRules) *select
 	for _, cell := range view.state.Cells {
 		// A gainer's own reservations are swapped for its containers.
 		taken := cell.Used
+		s.anyReserved = s.anyReserved || !cell.Reserved.IsZero()
 		if !view.guaranteeGap(&cell).IsZero() {
 			taken = cell.running()
 		}
@@ -137,6 +142,7 @@ func (s *selection) place(claim claim, request *Request, ownOnly bool) {
 	if !wanted() {
 		return
 	}
+	s.reckonHeadroom(claim)
 	var options optionHeap
 	for _, room := range s.rooms {
 		if option, ok := s.clear(room, claim, request, ownOnly); ok {
@@ -155,6 +161,24 @@ func (s *selection) place(claim claim, request *Request, ownOnly bool) {
 			heap.Fix(&options, 0)
 		default:
 			s.take(claim, request, option)
+			s.reckonHeadroom(claim)
+		}
+	}
+}
+
+// reckonHeadroom works out how much of its partition the RM would let a claim's cell have. It counts reservations
+// against that: those that do not give way, and those of other gainers for which no room has been found.
+func (s *selection) reckonHeadroom(claim claim) {
+	partition := claim.cell.Partition
+	s.usable = s.headroom[partition]
+	for _, reservation := range s.reservations {
+		if reservation.Partition == partition && s.givesWay(reservation, claim) {
+			s.usable = s.usable.Add(reservation.Size)
+		}
+	}
+	for _, other := range s.view.claims {
+		if cell := other.cell; other.reason == api.Reason_REASON_GUARANTEE && cell != claim.cell && cell.Partition == partition {
+			s.usable = s.usable.Sub(cell.Used.Sub(s.placed[cell.name()]))
 		}
 	}
 }

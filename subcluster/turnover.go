@@ -2,6 +2,7 @@ package subcluster
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"fedq/federation/api"
@@ -18,6 +19,8 @@ const (
 	riseFactor = 1.5
 	// Tasks are short where this part of a partition comes free within two grace periods.
 	briskFraction = 0.2
+	// disturbance is how long freed room usually takes to find its next holder.
+	disturbance = 8 * time.Second
 	// regainMemory is how long a cell that has been preempted, and then preempted for, is safe from drift.
 	regainMemory = time.Hour
 )
@@ -28,9 +31,22 @@ const (
 type turnover struct {
 	measuredAt time.Time
 	cells      map[QueueInPartition]cellHistory
-	// ended is the memory that has ended by itself in each partition, over seconds. Both fade with turnoverMemory.
-	ended   map[globalqueue.Partition]float64
-	seconds float64
+	partitions map[globalqueue.Partition]*endings
+}
+
+// endings is the memory that has ended by itself in a partition, over seconds. Both fade with turnoverMemory.
+type endings struct {
+	ended, seconds float64
+	// disturbedUntil is when the last preemption will have played out. Until then applications ask again, ask twice
+	// and hand containers back, all of which looks like work that ends.
+	disturbedUntil time.Time
+}
+
+func (t *turnover) in(partition globalqueue.Partition) *endings {
+	if t.partitions[partition] == nil {
+		t.partitions[partition] = &endings{}
+	}
+	return t.partitions[partition]
 }
 
 type cellHistory struct {
@@ -38,6 +54,9 @@ type cellHistory struct {
 	// usual is its highest recent demand, and rose is when demand last went well past that.
 	usual          float64
 	rose, lastSeen time.Time
+	// peak is its highest recent running work, and grew is when it last went past that. A growing application asks twice.
+	peak float64
+	grew time.Time
 	// stalledSince is when it last grew or became short, and zero unless it is short.
 	stalledSince time.Time
 	// urgent holds from when a shortfall is more than drift until it is over.
@@ -49,13 +68,15 @@ type cellHistory struct {
 func (t *turnover) measure(view *view) {
 	first := t.cells == nil
 	if first {
-		*t = turnover{measuredAt: view.now, cells: map[QueueInPartition]cellHistory{}, ended: map[globalqueue.Partition]float64{}}
+		*t = turnover{measuredAt: view.now, cells: map[QueueInPartition]cellHistory{}, partitions: map[globalqueue.Partition]*endings{}}
 	}
 	elapsed := view.now.Sub(t.measuredAt).Seconds()
 	fading := math.Exp(-elapsed / turnoverMemory.Seconds())
-	t.measuredAt, t.seconds = view.now, t.seconds*fading+elapsed
-	for partition := range t.ended {
-		t.ended[partition] *= fading
+	t.measuredAt = view.now
+	for partition := range view.state.Capacity {
+		if e := t.in(partition); view.now.After(e.disturbedUntil) {
+			e.ended, e.seconds = e.ended*fading, e.seconds*fading+elapsed
+		}
 	}
 	for i := range view.state.Cells {
 		cell := &view.state.Cells[i]
@@ -69,7 +90,16 @@ func (t *turnover) measure(view *view) {
 		history.usual = max(float64(demand), history.usual*fading+float64(demand)*(1-fading))
 		// Room that a queue takes again at once shows only as a fall in its demand. A whole job that ends says
 		// nothing of the next seconds, so one step counts for one container at most.
-		t.ended[cell.Partition] += float64(min(max(history.running-running, history.demand-demand, 0), cell.Largest.Memory))
+		if e := t.in(cell.Partition); view.now.After(e.disturbedUntil) && view.now.Sub(history.grew) > disturbance {
+			e.ended += float64(min(max(history.running-running, history.demand-demand, 0), cell.Largest.Memory))
+		}
+		if !first && float64(running) > history.peak+float64(driftContainers*cell.Largest.Memory)/2 {
+			history.grew = view.now
+		}
+		history.peak = max(float64(running), history.peak*fading+float64(running)*(1-fading))
+		if !first && running > history.running {
+			view.grown = append(view.grown, cell.name())
+		}
 		history.follow(view, cell)
 		history.running, history.demand, history.lastSeen = running, demand, view.now
 		t.cells[cell.name()] = history
@@ -108,12 +138,14 @@ func (v *view) isDrift(amount, size globalqueue.Resources, target *target) bool 
 
 // discount takes out what ended because of preemption, and notes who lost and gained.
 func (t *turnover) discount(preempted []*record) {
+	preempted = slices.DeleteFunc(slices.Clone(preempted), (*record).GetReservation)
 	for _, r := range preempted {
-		if r.GetReservation() {
-			continue
+		if e := t.in(r.victim().Partition); t.measuredAt.After(e.disturbedUntil) {
+			e.ended = max(e.ended-float64(r.GetSize().GetMemory()), 0)
 		}
-		partition := r.victim().Partition
-		t.ended[partition] = max(t.ended[partition]-float64(r.GetSize().GetMemory()), 0)
+	}
+	for _, r := range preempted {
+		t.in(r.victim().Partition).disturbedUntil = t.measuredAt.Add(disturbance)
 		if victim, known := t.cells[r.victim()]; known {
 			victim.lost = t.measuredAt
 			t.cells[r.victim()] = victim
@@ -136,7 +168,7 @@ func (t *turnover) markPatient(view *view) {
 	for i := range view.claims {
 		claim := &view.claims[i]
 		history := t.cells[claim.cell.name()]
-		expected := t.ended[claim.cell.Partition] / max(t.seconds, 1) * wait.Seconds()
+		expected := t.in(claim.cell.Partition).ended / max(t.in(claim.cell.Partition).seconds, 1) * wait.Seconds()
 		claim.covered = t.coversSoon(view, claim.cell)
 		claim.drift = claim.reason == api.Reason_REASON_GUARANTEE && !history.urgent
 		claim.patient = claim.drift && view.now.Sub(history.stalledSince) < wait && float64(view.guaranteeGap(claim.cell).Memory) <= expected
@@ -147,7 +179,7 @@ func (t *turnover) markPatient(view *view) {
 // would die. That holds for new demand too, for as long as the cell keeps growing.
 func (t *turnover) coversSoon(view *view, cell *Cell) bool {
 	grace := view.settings.MaxWaitBeforeKill
-	expected := t.ended[cell.Partition] / max(t.seconds, turnoverMemory.Seconds()/2) * 2 * grace.Seconds()
+	expected := t.in(cell.Partition).ended / max(t.in(cell.Partition).seconds, turnoverMemory.Seconds()/2) * 2 * grace.Seconds()
 	needed := max(float64(view.guaranteeGap(cell).Memory), briskFraction*float64(view.state.Capacity[cell.Partition].Memory))
 	return expected >= needed && view.now.Sub(t.cells[cell.name()].stalledSince) < min(grace+grace/2, view.settings.WaitForTurnover)
 }

@@ -80,3 +80,21 @@ func TestWhereTasksAreShortNothingIsPreemptedUntilTheGainerStalls(t *testing.T) 
 	b.churn(5 * time.Second)
 	b.wantNotices(8)
 }
+
+func TestAskingTwiceWhileGrowingIsNotTakenForWorkThatEnds(t *testing.T) {
+	b := contested(t)
+	b.settings.WaitForTurnover = 5 * time.Minute
+	b.rm.nodeGB["n2"] = 20
+	b.rm.ask("root.c", 100, 1)
+	b.plan(holds("root.a", 8), holds("root.b", 0))
+	b.run(2 * time.Minute)
+	for range 5 {
+		b.rm.run("root.c", "n2", 4, 1, 0)
+		b.run(time.Second)
+		b.rm.requests[1].Count -= 4
+		b.run(time.Second)
+	}
+	b.plan(aKeeps(6), bClaims(2))
+	b.run(4 * time.Second)
+	b.wantNotices(2)
+}

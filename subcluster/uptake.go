@@ -23,6 +23,8 @@ type uptake struct {
 type freedRoom struct {
 	*record
 	since time.Time
+	// contested is set once another gainer has grown since.
+	contested bool
 }
 
 func newUptake() uptake { return uptake{backOffs: backOffs{byDemand: map[demand]*backOff{}}} }
@@ -53,7 +55,8 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 	for _, container := range granted {
 		credit[container.cell()] = credit[container.cell()].Add(view.counted(container.Size))
 	}
-	rivalGrew := slices.ContainsFunc(granted, func(c *Container) bool { return view.targets.claims(c.cell()) })
+	rivalGrew := slices.ContainsFunc(view.grown, view.targets.claims) ||
+		slices.ContainsFunc(granted, func(c *Container) bool { return view.targets.claims(c.cell()) })
 	fits := map[demand]bool{}
 
 	kept := u.freed[:0]
@@ -62,6 +65,7 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 		if _, known := fits[room.demand()]; !known {
 			fits[room.demand()] = fitsSomewhere(view, inventory, room.demand())
 		}
+		room.contested = room.contested || rivalGrew
 		wanted := view.claiming(gainer) && stillAsks(inventory, room.demand())
 		overdue := view.now.Sub(room.since) >= max(view.settings.HoldFreedRoom, leastPatience)
 		switch {
@@ -76,7 +80,7 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 		case !fits[room.demand()]:
 			room.Uptake = api.Uptake_UPTAKE_UNCLAIMED
 			// Another gainer had as good a right to the room. Anyone else got it only because this one passed.
-			if !rivalGrew {
+			if !room.contested && !reservedByRival(view, inventory, room.record) {
 				u.forAWhile(room.demand(), view)
 			}
 		case overdue:
@@ -95,6 +99,13 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 	}
 	u.freed = kept
 	u.review(view.now, inventory, granted)
+}
+
+func reservedByRival(view *view, inventory Inventory, freed *record) bool {
+	return slices.ContainsFunc(inventory.Nodes, func(n Node) bool {
+		return n.ID == NodeID(freed.GetNode()) && n.ReservedFor != freed.gainer().Queue &&
+			view.targets.claims(QueueInPartition{Queue: n.ReservedFor, Partition: n.Partition})
+	})
 }
 
 // fitsSomewhere reports whether a node that the demand accepts has room for it. Which node was cleared does not

@@ -110,3 +110,24 @@ func TestANodeThatIsHalfClearedForSurplusHoldsNobodyBack(t *testing.T) {
 		t.Errorf("orders: %+v", b.rm.orders.Queues)
 	}
 }
+
+func TestRoomLostToAnotherGainerIsPreemptedForAgainAtOnce(t *testing.T) {
+	for name, phase := range map[string]Phase{"which runs there": Running, "which reserves the node": Reserved} {
+		t.Run(name, func(t *testing.T) {
+			b := contested(t)
+			rival := bClaims(1)
+			rival.Queue = "root.c"
+			b.plan(aKeeps(4), bClaims(1), rival)
+			for len(b.rm.killed) == 0 {
+				b.run(time.Second)
+			}
+			b.rm.run("root.c", "n1", 1, 1, 0)
+			b.rm.containers[7].Phase = phase
+			b.run(time.Second)
+			b.wantRecords(api.Stage_STAGE_KILLED, 1)
+			b.rm.containers[7].Phase = Running
+			b.run(5 * time.Second)
+			b.wantNotices(2)
+		})
+	}
+}

@@ -23,6 +23,8 @@ type view struct {
 	// regained marks victims that have lost room and been given room since. Where whole containers cannot meet every
 	// guarantee, taking it again for drift would only pass the shortfall round for ever.
 	regained map[QueueInPartition]bool
+	// grown lists the cells that run more than at the last step.
+	grown []QueueInPartition
 }
 
 // claim is a waiting cell's right to have others preempted, until its running work reaches level.

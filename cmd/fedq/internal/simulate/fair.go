@@ -27,10 +27,13 @@ func (w *drawing) startFair() error {
 		}
 	}
 	held := map[cellName]globalqueue.Resources{}
-	for _, rules := range []globalqueue.Rules{globalqueue.Stock, globalqueue.Federated} {
-		snapshot := w.snapshotOf(parts, held)
+	for _, pass := range []struct {
+		rules           globalqueue.Rules
+		wholeContainers bool
+	}{{globalqueue.Stock, false}, {globalqueue.Federated, false}, {globalqueue.Federated, true}} {
+		snapshot := w.snapshotOf(parts, held, pass.wholeContainers)
 		snapshot.Settings.BalanceSurplus = true
-		plan, err := globalqueue.Calculate(snapshot, rules)
+		plan, err := globalqueue.Calculate(snapshot, pass.rules)
 		if err != nil {
 			return err
 		}
@@ -71,8 +74,9 @@ func (p *part) firstWave() int {
 	return count
 }
 
-// snapshotOf returns the federation with the parts' demand, of which held is running.
-func (w *workload) snapshotOf(parts []*part, held map[cellName]globalqueue.Resources) globalqueue.Snapshot {
+// snapshotOf returns the federation with the parts' demand, of which held is running. In whole containers, the
+// plan pools the fractions that a queue would otherwise lack in each of its sub-clusters.
+func (w *workload) snapshotOf(parts []*part, held map[cellName]globalqueue.Resources, wholeContainers bool) globalqueue.Snapshot {
 	snapshot := w.emptySnapshot(0)
 	demand := map[cellName]globalqueue.Resources{}
 	for _, p := range parts {
@@ -82,7 +86,12 @@ func (w *workload) snapshotOf(parts []*part, held map[cellName]globalqueue.Resou
 		name, cluster := w.cellOf(p), &snapshot.SubClusters[p.subCluster]
 		if wanted, open := demand[name]; open {
 			delete(demand, name)
-			cluster.Cells = append(cluster.Cells, globalqueue.Cell{Queue: name.Queue, Partition: name.Partition, Used: held[name], Pending: wanted.Sub(held[name])})
+			cell := globalqueue.Cell{Queue: name.Queue, Partition: name.Partition, Used: held[name]}
+			if size := p.Groups[0].Size; wholeContainers {
+				cell.Used, cell.Next, cell.Largest = size.Times(cell.Used.Memory/size.Memory), size, size
+			}
+			cell.Pending = wanted.Sub(cell.Used)
+			cluster.Cells = append(cluster.Cells, cell)
 		}
 	}
 	return snapshot

@@ -28,12 +28,20 @@ func TestKillsStopSoonAfterOneChangeAndTakeLittleMoreThanIsNeeded(t *testing.T) 
 				t.Fatalf("it had not settled before the change: %+v\n%s", l.meter.losses, s.text())
 			}
 			// What is needed is what each queue comes to hold, in each sub-cluster, beyond what it held there before.
-			start := l.cells()
-			needed, links := 0, map[string]bool{}
-			for cell, gb := range l.to(change + settled).cells() {
-				if gb > start[cell] {
-					needed, links[string(cell.Queue)] = needed+gb-start[cell], true
+			// Each queue that grows at some time is a link of the chain, be it a victim that has to move.
+			start, links := l.cells(), map[string]bool{}
+			for last := start; l.now < change+settled; {
+				now := l.to(l.now + time.Second).cells()
+				for cell, gb := range now {
+					if gb > last[cell] {
+						links[string(cell.Queue)] = true
+					}
 				}
+				last = now
+			}
+			needed := 0
+			for cell, gb := range l.cells() {
+				needed += max(gb-start[cell], 0)
 			}
 			losses := l.meter.losses[before:]
 			if len(losses) == 0 {
@@ -42,7 +50,7 @@ func TestKillsStopSoonAfterOneChangeAndTakeLittleMoreThanIsNeeded(t *testing.T) 
 			withKills++
 			worst = max(worst, (l.lastKill()-change)/time.Duration(len(links)))
 			if l.lastKill()-change > time.Duration(len(links))*3*grace {
-				t.Errorf("the last kill came %v after the change, with %d queues gaining\n%s", l.lastKill()-change, len(links), s.text())
+				t.Errorf("the last kill came %v after the change, with %d queues growing\n%s", l.lastKill()-change, len(links), s.text())
 			}
 			if taken := killedGB(losses); float64(taken) > 1.1*float64(needed)+float64(largestGB) {
 				t.Errorf("%d GB were taken for %d\n%s", taken, needed, s.text())
