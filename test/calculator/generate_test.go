@@ -25,7 +25,11 @@ func haveTools() bool {
 
 func python(t testing.TB, script string, args ...string) ([]byte, error) {
 	t.Helper()
-	cmd := exec.Command("python3", append([]string{"-B", filepath.Join(tools, script)}, args...)...)
+	return runPython(filepath.Join(tools, script), args...)
+}
+
+func runPython(script string, args ...string) ([]byte, error) {
+	cmd := exec.Command("python3", append([]string{"-B", script}, args...)...)
 	cmd.Env = append(os.Environ(), "OMP_NUM_THREADS=1")
 	return cmd.CombinedOutput()
 }
