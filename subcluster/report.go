@@ -19,6 +19,7 @@ const maxOutstandingReports = 1024
 type reporter struct {
 	state     *api.State // without the tree
 	tree      []globalqueue.LocalQueue
+	names     names
 	readAt    time.Time
 	interval  time.Duration
 	fault     string
@@ -87,7 +88,7 @@ func (r *reporter) failed(err error, failover bool) {
 }
 
 func (r *reporter) read(view *view, uptake *uptake) {
-	state := view.state
+	state := r.names.foldMisnamed(view.state)
 	r.readAt, r.interval, r.fault, r.stateSent = view.now, state.Interval, "", false
 	if !slices.EqualFunc(r.tree, state.Queues, sameQueue) {
 		r.tree, r.treeSent = slices.Clone(state.Queues), false

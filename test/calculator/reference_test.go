@@ -24,10 +24,7 @@ func requireTools(t *testing.T) {
 		t.Skip("skipping: the reference tools are not beside the project, or -short is set")
 	}
 	if err := exec.Command("python3", "-c", "import numpy, scipy").Run(); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("the reference checker needs Python with NumPy and SciPy: %v", err)
-		}
-		t.Skipf("skipping: the reference checker needs Python with NumPy and SciPy: %v", err)
+		cluster.Lacking(t, "the reference checker needs Python with NumPy and SciPy: %v", err)
 	}
 }
 

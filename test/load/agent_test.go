@@ -31,8 +31,8 @@ type agent struct {
 	site   *site
 	conn   *api.Conn
 	period time.Duration
-	// records is how many kills each state comes with.
-	records int
+	// killEvery is how many states go by for each kill that it records, or 0 for none.
+	killEvery int64
 
 	mutex    sync.Mutex
 	sequence uint64
@@ -112,16 +112,16 @@ func (a *agent) sendStates(ctx context.Context, stream api.AgentService_ConnectC
 	}
 }
 
-func (a *agent) kills() (records []*api.Preemption) {
-	for i := range a.records {
-		name := fmt.Sprintf("1700000000000_%07d_%02d", a.states, i)
-		records = append(records, &api.Preemption{
-			Id: name, Revision: 1, Stage: api.Stage_STAGE_KILLED, Container: "container_" + name, Application: "application_" + name,
-			Queue: a.site.cells[0].queue, GainerQueue: a.site.cells[1].queue, Size: containers(1), Plan: a.plan,
-			Reason: api.Reason_REASON_GUARANTEE, StartedAt: timestamppb.Now(), EndedAt: timestamppb.Now(),
-		})
+func (a *agent) kills() []*api.Preemption {
+	if a.killEvery == 0 || a.states%a.killEvery != 0 {
+		return nil
 	}
-	return records
+	name := fmt.Sprintf("1700000000000_%07d", a.states)
+	return []*api.Preemption{{
+		Id: name, Revision: 1, Stage: api.Stage_STAGE_KILLED, Container: "container_" + name, Application: "application_" + name,
+		Queue: a.site.cells[0].queue, GainerQueue: a.site.cells[1].queue, Size: containers(1), Plan: a.plan,
+		Reason: api.Reason_REASON_GUARANTEE, StartedAt: timestamppb.Now(), EndedAt: timestamppb.Now(),
+	}}
 }
 
 // send needs the mutex, which also keeps two goroutines from sending at once.

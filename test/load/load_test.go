@@ -82,7 +82,7 @@ func measureFailover(t *testing.T) {
 }
 
 func measureSoak(t *testing.T) {
-	r := newRig(t, rigOptions{shape: small, period: 40 * time.Millisecond, records: 1, flags: []string{
+	r := newRig(t, rigOptions{shape: small, period: 40 * time.Millisecond, killEvery: 8, flags: []string{
 		"--interval=10ms", "--plan-retention=6s", "--summary-interval=600ms", "--record-retention=15s", "--snapshot-entries=256",
 	}})
 	row := table(t, "Plans", "Disk", "Resident memory", "Own memory")
@@ -102,7 +102,7 @@ func TestSmallFederation(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts three planners")
 	}
-	r := newRig(t, rigOptions{shape: small, period: 200 * time.Millisecond, records: 1, flags: []string{"--interval=200ms"}})
+	r := newRig(t, rigOptions{shape: small, period: 200 * time.Millisecond, killEvery: 1, flags: []string{"--interval=200ms"}})
 	r.killLeader()
 	for _, a := range r.agents {
 		if seen := a.seen(); seen.leastLease <= 0 {

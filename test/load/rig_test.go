@@ -28,10 +28,10 @@ type rig struct {
 }
 
 type rigOptions struct {
-	shape   shape
-	period  time.Duration
-	records int
-	flags   []string
+	shape     shape
+	period    time.Duration
+	killEvery int64
+	flags     []string
 }
 
 func must[T any](value T, err error) T {
@@ -52,7 +52,7 @@ func newRig(t *testing.T, options rigOptions) *rig {
 
 	var running sync.WaitGroup
 	for _, site := range workload.sites {
-		a := &agent{site: site, conn: cluster.Dial(t, r.Addresses()...), period: options.period, records: options.records}
+		a := &agent{site: site, conn: cluster.Dial(t, r.Addresses()...), period: options.period, killEvery: options.killEvery}
 		r.agents = append(r.agents, a)
 		running.Go(func() { a.run(t.Context()) })
 	}

@@ -42,7 +42,7 @@ func TestThreePlannersChangeAuthorityWithoutRestart(t *testing.T) {
 	for _, name := range names {
 		next.issue(t, "planner", name)
 	}
-	next.issue(t, "admin", "alice")
+	next.issue(t, "admin", "oncall")
 	must(t, os.Remove(next.file("ca.key")))
 	entries, err := os.ReadDir(string(next))
 	must(t, err)
@@ -134,7 +134,7 @@ func TestWrongSetUpIsNamed(t *testing.T) {
 	wantFailure(t, "not of a planner", slices.Concat(planner, viewer)...)
 	wantFailure(t, "needs all of", slices.Concat(planner, viewer[:4])...)
 	wantFailure(t, "viewer/carol may not call", slices.Concat([]string{"pause", "--planner", s.addresses[0], "--reason", "test"}, viewer)...)
-	wantFailure(t, "unknown authority", slices.Concat(status, newAuthority(t).issue(t, "admin", "bob"))...)
+	wantFailure(t, "unknown authority", slices.Concat(status, newAuthority(t).issue(t, "admin", "other"))...)
 	wantFailure(t, "TLS", status...)
 }
 

@@ -61,18 +61,18 @@ type caller struct {
 }
 
 func (s *securePlanners) callers(t *testing.T) []caller {
-	admin := federation.Identity{Role: federation.RoleAdmin, Name: "bob"}
-	viewer := federation.Identity{Role: federation.RoleViewer, Name: "bob"}
+	admin := federation.Identity{Role: federation.RoleAdmin, Name: "other"}
+	viewer := federation.Identity{Role: federation.RoleViewer, Name: "other"}
 	later := time.Now().Add(time.Hour)
 	stranger := newAuthority(t)
 	callers := []caller{
 		{name: "no certificate"},
-		{name: "admin of another CA", certificate: stranger.certificate(t, "admin", "bob")},
+		{name: "admin of another CA", certificate: stranger.certificate(t, "admin", "other")},
 		{name: "planner of another CA", certificate: stranger.certificate(t, "planner", "p9")},
 		{name: "expired admin", certificate: s.signByHand(t, time.Now().Add(-time.Hour), admin)},
 		{name: "no identity", certificate: s.signByHand(t, later)},
 		{name: "two identities", certificate: s.signByHand(t, later, viewer, admin)},
-		{name: "unknown role", certificate: s.signByHand(t, later, federation.Identity{Role: "root", Name: "bob"})},
+		{name: "unknown role", certificate: s.signByHand(t, later, federation.Identity{Role: "root", Name: "other"})},
 		{name: "admin signed by hand", role: "admin", certificate: s.signByHand(t, later, admin)},
 	}
 	for _, role := range []string{"planner", "agent", "admin", "viewer"} {
@@ -113,7 +113,7 @@ func TestRoles(t *testing.T) {
 		s.awaitAdmin(t, "subclusters", "enforce", "west", "--reason", "pilot")
 		list, err := api.NewAdminServiceClient(s.dial(t, s.certificate(t, "viewer", "v"))).ListChanges(t.Context(), &api.ListChangesRequest{})
 		must(t, err)
-		if author := list.GetChanges()[0].GetAuthor(); author.GetWho() != "admin/alice" || author.GetWhy() != "pilot" || time.Since(author.GetAt().AsTime()) > time.Hour {
+		if author := list.GetChanges()[0].GetAuthor(); author.GetWho() != "admin/oncall" || author.GetWhy() != "pilot" || time.Since(author.GetAt().AsTime()) > time.Hour {
 			t.Errorf("the last change is by %v", author)
 		}
 		for _, change := range list.GetChanges() {

@@ -35,8 +35,8 @@ func TestRunbooksOfOperations(t *testing.T) {
 
 func TestRunbooksOfSecurity(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("curl is not installed")
+	if _, err := exec.LookPath("curl"); err != nil {
+		cluster.Lacking(t, "curl is not installed")
 	}
 	wantOutput(t, follow(t, "security.md", spareLoopbackHost()), `"leader"`, "Revoked token/prometheus")
 }

@@ -85,7 +85,7 @@ type securePlanners struct {
 	authority
 	planners  []*cluster.Planner
 	addresses []string
-	// asAdmin holds the flags with which admin/alice reaches the planners.
+	// asAdmin holds the flags with which admin/oncall reaches the planners.
 	asAdmin []string
 }
 
@@ -102,7 +102,7 @@ func startSecurePlanners(t *testing.T, names ...string) *securePlanners {
 		}, s.issue(t, "planner", name))...)
 		s.planners = append(s.planners, planner)
 	}
-	s.asAdmin = append(s.issue(t, "admin", "alice"), "--planner", strings.Join(s.addresses, ","))
+	s.asAdmin = append(s.issue(t, "admin", "oncall"), "--planner", strings.Join(s.addresses, ","))
 	s.awaitAdmin(t, "status")
 	return s
 }

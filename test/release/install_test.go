@@ -19,10 +19,7 @@ func requireTool(t *testing.T, name string) {
 		t.Skipf("skipping %s under -short", name)
 	}
 	if _, err := exec.LookPath(name); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skip(err)
+		cluster.Lacking(t, "%v", err)
 	}
 }
 

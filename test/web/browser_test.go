@@ -33,10 +33,7 @@ func findChromium(t *testing.T) string {
 			return path
 		}
 	}
-	if os.Getenv("CI") == "true" {
-		t.Fatal("Chromium is not on PATH")
-	}
-	t.Skip("Chromium is not on PATH")
+	cluster.Lacking(t, "Chromium is not on PATH")
 	return ""
 }
 

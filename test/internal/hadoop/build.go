@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"fedq/test/internal/cluster"
 )
 
 //go:embed java
@@ -25,20 +27,12 @@ func Require(t testing.TB) {
 	}
 	for _, tool := range []string{"java", "javac", "mvn"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			unavailable(t, "real Hadoop needs a JDK (17 or later) and Maven: %v", err)
+			cluster.Lacking(t, "real Hadoop needs a JDK (17 or later) and Maven: %v", err)
 		}
 	}
 	if runtime.GOOS != "linux" {
-		unavailable(t, "the Hadoop rig needs Linux")
+		cluster.Lacking(t, "the Hadoop rig needs Linux")
 	}
-}
-
-func unavailable(t testing.TB, format string, args ...any) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf(format, args...)
-	}
-	t.Skipf("skipping: "+format, args...)
 }
 
 // hadoopJars returns the classpath of one Hadoop release, which Maven fetches the first time.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"fedq/test/internal/cluster"
 )
 
 const isolatedVariable = "FEDQ_TEST_ISOLATED"
@@ -24,7 +26,7 @@ func Isolated(t *testing.T) bool {
 	isolate := []string{"--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc",
 		"bash", "-c", `ip link set lo up && "$@"; exit $?`, "isolated"}
 	if output, err := exec.Command("unshare", append(isolate, "true")...).CombinedOutput(); err != nil {
-		unavailable(t, "MapReduce needs unshare, ip and the right to make namespaces: %v: %s", err, output)
+		cluster.Lacking(t, "MapReduce needs unshare, ip and the right to make namespaces: %v: %s", err, output)
 	}
 	// Nothing can be fetched from inside.
 	rigClasses(t)

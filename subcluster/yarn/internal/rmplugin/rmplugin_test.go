@@ -77,61 +77,61 @@ func TestDemandThatCouldRun(t *testing.T) {
 		arrange func(*fixture)
 		want    string // GB pending and blocked in root.p.a, and why
 	}{
-		"more than the cluster has": {func(f *fixture) { run(f.a, "ann", 0, 100) }, "100 0 "},
+		"more than the cluster has": {func(f *fixture) { run(f.a, "first", 0, 100) }, "100 0 "},
 		"the local guarantee until the global one is known": {func(f *fixture) {
 			f.a.Work.UserLimitFactor = 1
-			run(f.a, "ann", 1, 10)
+			run(f.a, "first", 1, 10)
 		}, "3 7 user-limit-factor"},
 		"the factor times the global guarantee, shared by a user's applications": {func(f *fixture) {
 			f.a.Work.UserLimitFactor = 0.5
 			f.target(memory(0), memory(20))
-			run(f.a, "ann", 1, 5)
-			run(f.a, "ann", 1, 5)
-			run(f.a, "bob", 0, 6).UserWeight = 0.5
+			run(f.a, "first", 1, 5)
+			run(f.a, "first", 1, 5)
+			run(f.a, "second", 0, 6).UserWeight = 0.5
 		}, "13 3 user-limit-factor"},
 		"the factor in force after a restart": {func(f *fixture) {
 			f.a.Work.UserLimitFactor, f.a.Work.FactorInForce, f.orders = 1, 2, subcluster.Orders{}
-			run(f.a, "ann", 4, 10)
+			run(f.a, "first", 4, 10)
 		}, "4 6 user-limit-factor"},
 		"user_limits: local": {func(f *fixture) {
 			f.a.Work.UserLimitFactor, f.orders.Settings.UserLimits = 1, globalqueue.LocalUserLimits
 			f.target(memory(0), memory(20))
-			run(f.a, "ann", 4, 5)
+			run(f.a, "first", 4, 5)
 		}, "0 5 user-limit-factor"},
 		"one container even with no guarantee": {func(f *fixture) {
 			f.a.Work.UserLimitFactor, f.a.Limits[0].Guaranteed = 1, nil
-			run(f.a, "ann", 0, 2).Asks[0].Size = gb(3)
+			run(f.a, "first", 0, 2).Asks[0].Size = gb(3)
 		}, "3 3 user-limit-factor"},
 		"a user limit in the dominant resource": {func(f *fixture) {
 			f.withGPUs()
 			f.a.Work.UserLimitFactor = 1
-			run(f.a, "ann", 0, 4).Asks[0].Size = gbAndGPUs(1, 1)
+			run(f.a, "first", 0, 4).Asks[0].Size = gbAndGPUs(1, 1)
 		}, "2 2 user-limit-factor"},
-		"an inactive application": {func(f *fixture) { run(f.a, "ann", 0, 2).Inactive = true }, "0 2 the limit on application masters"},
+		"an inactive application": {func(f *fixture) { run(f.a, "first", 0, 2).Inactive = true }, "0 2 the limit on application masters"},
 		"whole containers under the local maximum": {func(f *fixture) {
 			f.a.Limits[0].Maximum = gb(6)
-			run(f.a, "ann", 1, 3).Asks[0].Size = gb(2)
+			run(f.a, "first", 1, 3).Asks[0].Size = gb(2)
 		}, "4 2 the queue's local maximum"},
 		"the room under a parent's maximum": {func(f *fixture) {
 			f.parent.Limits[0].Maximum = gb(10)
-			run(f.a, "ann", 4, 5)
-			run(f.b, "bob", 4, 0)
+			run(f.a, "first", 4, 5)
+			run(f.b, "second", 4, 0)
 		}, "2 3 the queue's local maximum"},
 		"the local guarantee under a full parent": {func(f *fixture) {
 			f.parent.Limits[0].Maximum = gb(10)
-			run(f.a, "ann", 0, 5)
-			run(f.b, "bob", 10, 0)
+			run(f.a, "first", 0, 5)
+			run(f.b, "second", 10, 0)
 		}, "4 1 the queue's local maximum"},
 		"larger than any open node": {func(f *fixture) {
 			f.report.Nodes[0].Size, f.report.Nodes[0].Closed = gb(12), true
-			run(f.a, "ann", 0, 1).Asks[0].Size = gb(9)
+			run(f.a, "first", 0, 1).Asks[0].Size = gb(9)
 		}, "0 9 no node that could fit it"},
-		"cores do not count under the memory calculator": {func(f *fixture) { run(f.a, "ann", 0, 1).Asks[0].Size = exchange.Amounts{1024, 99} }, "1 0 "},
+		"cores do not count under the memory calculator": {func(f *fixture) { run(f.a, "first", 0, 1).Asks[0].Size = exchange.Amounts{1024, 99} }, "1 0 "},
 		"a rack whose only node is blacklisted": {func(f *fixture) {
-			application := run(f.a, "ann", 0, 1)
+			application := run(f.a, "first", 0, 1)
 			application.Blacklist, application.Asks[0].Strict, application.Asks[0].Places = []string{"n2"}, true, []string{"/r2"}
 		}, "0 1 no node that could fit it"},
-		"a partition without nodes": {func(f *fixture) { run(f.a, "ann", 0, 1).Asks[0].Partition = "gone" }, "0 1 no node that could fit it"},
+		"a partition without nodes": {func(f *fixture) { run(f.a, "first", 0, 1).Asks[0].Partition = "gone" }, "0 1 no node that could fit it"},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -156,7 +156,7 @@ func TestDemandThatCouldRun(t *testing.T) {
 func TestAbsurdRequestsStayWithinThePlannersLimits(t *testing.T) {
 	f := newFixture()
 	for range 200 {
-		run(f.a, "ann", 0, math.MaxInt32).Asks[0].Size = gb(8)
+		run(f.a, "first", 0, math.MaxInt32).Asks[0].Size = gb(8)
 	}
 	state := Read(f.report, f.orders).State
 	if err := (globalqueue.SubCluster{ID: "east", Capacity: state.Capacity[""], Cells: []globalqueue.Cell{state.Cells[0].Cell}}).Validate(); err != nil {
@@ -166,7 +166,7 @@ func TestAbsurdRequestsStayWithinThePlannersLimits(t *testing.T) {
 
 func TestBlacklistMakesARequestStrict(t *testing.T) {
 	f := newFixture()
-	run(f.a, "ann", 0, 1).Blacklist = []string{"/r1"}
+	run(f.a, "first", 0, 1).Blacklist = []string{"/r1"}
 	request := Read(f.report, f.orders).Inventory(exchange.Listing{}, []globalqueue.QueuePath{"root.p.a"}).Requests[0]
 	if !request.Strict || !cmp.Equal(request.Nodes, []subcluster.NodeID{"n2:1"}) {
 		t.Errorf("got %+v", request)
@@ -192,7 +192,7 @@ func TestLiftedUserLimitFactor(t *testing.T) {
 	}
 	for name, test := range tests {
 		f := newFixture()
-		run(f.a, "ann", 0, 1)
+		run(f.a, "first", 0, 1)
 		f.a.Work.UserLimitFactor = test.configured
 		f.target(test.ideal, test.guaranteed)
 		if test.arrange != nil {
@@ -229,7 +229,7 @@ func TestFindings(t *testing.T) {
 		"priorities under fallback": {func(f *fixture) {
 			f.report.Setup.FallbackPolicies, f.report.Setup.FallbackOrdering = []string{"x.Stock"}, "priority-utilization"
 		}, "warning order of service"},
-		"applications held back": {func(f *fixture) { run(f.b, "bob", 0, 1).Inactive = true }, "warning root.p.b.maximum-am-resource-percent"},
+		"applications held back": {func(f *fixture) { run(f.b, "second", 0, 1).Inactive = true }, "warning root.p.b.maximum-am-resource-percent"},
 	}
 	for name, test := range tests {
 		f := newFixture()
