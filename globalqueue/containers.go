@@ -242,7 +242,9 @@ func (w *wholeContainers[V]) release(e *entry[V], amount V) {
 	for k := 0; k < len(w.over[e.site]) && !isZero(amount); k++ {
 		holder := &w.entries[w.over[e.site][k]]
 		if f := &w.leaves[holder.leaf]; holder.leaf != e.leaf && !w.capped(f.queue) && !fits(holder.used, holder.ideal) {
-			part := lesser(amount, beyond(holder.used, holder.ideal))
+			// Part of a container would save it nothing, and the next plan would take that back somewhere else.
+			excess := beyond(holder.used, holder.ideal)
+			part := beyond(excess, roundedUp(beyond(excess, amount), holder.largest, excess))
 			holder.ideal, f.total, amount = plus(holder.ideal, part), plus(f.total, part), minus(amount, part)
 			w.measure(f)
 		}
