@@ -31,16 +31,14 @@ func Calculate(s Snapshot, rules Rules) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Queues: make([]QueueShare, len(in.partitions)*len(in.tree.paths)), Targets: make([]Target, in.cellCount)}
-	queues, targets := plan.Queues, plan.Targets
-	previous := sortedTargets(s.Previous)
+	plan := &Plan{Targets: make([]Target, in.cellCount)}
+	targets, previous, queues := plan.Targets, sortedTargets(s.Previous), len(in.tree.paths)
 	for i := range in.partitions {
 		p, err := in.partition(i)
 		if err != nil {
 			return nil, err
 		}
-		p.listShares(queues[:p.tree.size()])
-		queues, p.previous = queues[p.tree.size():], previous
+		p.previous = previous
 		p.targets, targets = cutTargets(targets, p.cells)
 		switch resources := len(p.counted); {
 		case resources == 1:
@@ -54,6 +52,11 @@ func Calculate(s Snapshot, rules Rules) (*Plan, error) {
 		default:
 			planPartition[[MaxResources]int64](p, rules)
 		}
+		// Made no earlier than they are filled, these are still in the processor's cache.
+		if i == 0 {
+			plan.Queues = make([]QueueShare, len(in.partitions)*queues)
+		}
+		p.listShares(plan.Queues[i*queues:][:queues])
 		// A space would hold the arrays of all partitions at once, so only the default one uses it.
 		in.space = nil
 	}

@@ -49,7 +49,7 @@ func newFederatedRules(space *scratch.Space, stakes []stake, leaves int, capacit
 			contended += count[site]
 		}
 	}
-	arcs := scratch.Make[flow.Arc](space, contended)[:0]
+	arcs := scratch.Unset[flow.Arc](space, contended)[:0]
 	for _, s := range stakes {
 		f.floor[s.leaf] += float64(s.floor)
 		if room := f.room[s.site]; wanted[s.site] <= room {

@@ -66,7 +66,7 @@ func (l *ledger[V]) commonShape() (shape []float64, uniform bool) {
 
 // shareOneShape returns each entry's ideal in one resource, in which it also measures every limit.
 func (l *ledger[V]) shareOneShape(shape []float64, unit int) []int64 {
-	stakes, hasPrevious := scratch.Make[stake](l.space, len(l.entries)), false
+	stakes, hasPrevious := scratch.Unset[stake](l.space, len(l.entries)), false
 	for i := range l.entries {
 		e := &l.entries[i]
 		stakes[i] = stake{site: e.site, leaf: e.leaf, floor: e.floor[unit], used: e.used[unit], demand: e.demand[unit]}

@@ -77,7 +77,7 @@ const lookUpBatch = 128
 func (in *input) findQueues(configured []Queue) error {
 	strangers := map[QueuePath]bool{}
 	in.cells = make([][]cellRef, len(in.subClusters))
-	all := scratch.Make[cellRef](in.space, in.cellCount)[:0]
+	all := scratch.Unset[cellRef](in.space, in.cellCount)[:0]
 	var paths [lookUpBatch]QueuePath
 	var queues [lookUpBatch]int32
 	for site, subCluster := range in.subClusters {

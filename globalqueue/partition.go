@@ -82,12 +82,21 @@ type holding[V vector] struct {
 }
 
 func (h *holding[V]) read(p *partition, c cellRef) {
-	reserved := toVector[V](&c.Reserved, p.counted)
-	h.used, h.floor = toVector[V](&c.Used, p.counted), toVector[V](&c.Protected, p.counted)
-	h.running, h.demand = minus(h.used, reserved), plus(h.used, beyond(toVector[V](&c.Pending, p.counted), reserved))
+	h.set(0, c.Used.Memory, c.Pending.Memory, c.Reserved.Memory, c.Protected.Memory)
+	if len(h.used) > 1 {
+		h.set(1, c.Used.VCores, c.Pending.VCores, c.Reserved.VCores, c.Protected.VCores)
+	}
+	for r := 2; r < len(p.counted); r++ {
+		name := p.counted[r]
+		h.set(r, c.Used.Get(name), c.Pending.Get(name), c.Reserved.Get(name), c.Protected.Get(name))
+	}
 	if p.tree.disabled[c.queue] || !p.tree.leaf[c.queue] {
 		h.floor = h.used
 	}
+}
+
+func (h *holding[V]) set(r int, used, pending, reserved, protected int64) {
+	h.floor[r], h.running[r], h.used[r], h.demand[r] = protected, used-reserved, used, used+max(pending-reserved, 0)
 }
 
 // takesPart reports whether a cell has a part in the division. An unlisted one has none, nor has any in a drain.

@@ -96,19 +96,18 @@ func planStock[V vector](p *partition) {
 func (s *stockSite[V]) read(site int32) (pool V) {
 	given := s.partition.cells[site]
 	s.site, s.capacity = site, capacityOf[V](s.partition, site)
-	s.cells, s.queues = s.cells[:len(given)], s.queues[:0]
+	s.cells, s.queues = s.cells[:len(given)], s.queues[:len(given)]
 	s.idle, pool = s.capacity, s.capacity
 	for _, ref := range given {
 		c := &s.cells[ref.rank]
 		c.read(s.partition, ref)
 		c.queue, c.rank, s.idle = ref.queue, ref.rank, minus(s.idle, c.used)
-		if !s.takesPart(site, ref.queue) {
-			c.queue, pool = none, beyond(pool, setAside[V](s.partition, site, ref).floor)
+		if s.queues[ref.rank] = ref.queue; !s.takesPart(site, ref.queue) {
+			c.queue, s.queues[ref.rank], pool = none, none, beyond(pool, setAside[V](s.partition, site, ref).floor)
 		}
 	}
-	s.cells = slices.DeleteFunc(s.cells, func(c stockCell[V]) bool { return c.queue == none })
-	for i := range s.cells {
-		s.queues = append(s.queues, s.cells[i].queue)
+	if s.queues = slices.DeleteFunc(s.queues, func(q int32) bool { return q == none }); len(s.queues) < len(s.cells) {
+		s.cells = slices.DeleteFunc(s.cells, func(c stockCell[V]) bool { return c.queue == none })
 	}
 	return pool
 }
@@ -119,8 +118,8 @@ func (s *stockSite[V]) findIdeals(offers *fill.Tree, pool V) {
 	nodes := len(offers.Nodes)
 	rules := stockRules{
 		balance: s.settings.BalanceSurplus,
-		used:    scratch.Make[float64](s.space, nodes), demand: scratch.Make[float64](s.space, nodes),
-		preemptable: scratch.Make[float64](s.space, nodes),
+		used:    scratch.Unset[float64](s.space, nodes), demand: scratch.Unset[float64](s.space, nodes),
+		preemptable: scratch.Unset[float64](s.space, nodes),
 	}
 	for r := range s.counted {
 		part := float64(s.capacity[r]) / max(s.size[r], 1)

@@ -53,7 +53,7 @@ func parentPath(path QueuePath) QueuePath {
 // newTree links the configured queues, those created on the fly and those that are unlisted.
 func newTree(space *scratch.Space, configured, created []Queue, unlisted []QueuePath) (*tree, error) {
 	count := 1 + len(configured) + len(created) + len(unlisted)
-	paths, source := scratch.Make[QueuePath](space, count)[:0], scratch.Make[*Queue](space, count)[:0]
+	paths, source := scratch.Unset[QueuePath](space, count)[:0], scratch.Unset[*Queue](space, count)[:0]
 	hasRoot, checker := false, pathChecker{}
 	for _, list := range [][]Queue{configured, created} {
 		for i := range list {
@@ -72,7 +72,7 @@ func newTree(space *scratch.Space, configured, created []Queue, unlisted []Queue
 	}
 	count = len(paths)
 	t := &tree{
-		paths: scratch.Make[QueuePath](space, count), source: scratch.Make[*Queue](space, count),
+		paths: scratch.Unset[QueuePath](space, count), source: scratch.Unset[*Queue](space, count),
 		parent: scratch.Make[int32](space, count),
 		leaf:   scratch.Make[bool](space, count), disabled: scratch.Make[bool](space, count),
 		priority: scratch.Make[int32](space, count),

@@ -47,7 +47,7 @@ type want[V vector] struct {
 }
 
 func (l *ledger[V]) survey(reason urgency) []want[V] {
-	wants, victims := make([]want[V], len(l.sites)), scratch.Make[int32](l.space, len(l.entries))
+	wants, victims := make([]want[V], len(l.sites)), scratch.Unset[int32](l.space, len(l.entries))
 	for s := range wants {
 		wants[s].victims = victims[l.bySite.Start[s]:][:0]
 	}

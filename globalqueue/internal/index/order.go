@@ -10,12 +10,12 @@ import (
 // must not matter. It sorts five bytes at a time, packed with the index into one integer, which is several times
 // faster than comparing paths that share long prefixes.
 func Order[Path ~string](space *scratch.Space, paths []Path, shared int) []int32 {
-	keys := scratch.Make[uint64](space, len(paths))
+	keys := scratch.Unset[uint64](space, len(paths))
 	for i := range keys {
 		keys[i] = uint64(i)
 	}
-	sortFrom(paths, keys, scratch.Make[uint64](space, len(paths)), shared)
-	order := scratch.Make[int32](space, len(keys))
+	sortFrom(paths, keys, scratch.Unset[uint64](space, len(paths)), shared)
+	order := scratch.Unset[int32](space, len(keys))
 	for i, key := range keys {
 		order[i] = int32(key & indexMask)
 	}

@@ -24,19 +24,31 @@ func (s *Space) Return() {
 
 // Make returns n zero values.
 func Make[T any](s *Space, n int) []T {
+	array, used := take[T](s, n)
+	if used {
+		clear(array)
+	}
+	return array
+}
+
+// Unset returns n values that the caller must set before it reads them.
+func Unset[T any](s *Space, n int) []T {
+	array, _ := take[T](s, n)
+	return array
+}
+
+func take[T any](s *Space, n int) (array []T, used bool) {
 	if s == nil {
-		return make([]T, n)
+		return make([]T, n), false
 	}
 	if s.next == len(s.arrays) {
 		s.arrays = append(s.arrays, nil)
 	}
-	array, _ := s.arrays[s.next].([]T)
-	if len(array) < n {
+	array, _ = s.arrays[s.next].([]T)
+	if used = len(array) >= n; !used {
 		array = make([]T, n)
 		s.arrays[s.next] = array
-	} else {
-		clear(array[:n])
 	}
 	s.next++
-	return array[:n:n]
+	return array[:n:n], used
 }
