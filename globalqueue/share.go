@@ -126,29 +126,28 @@ func parseRelative(s string) (portion, error) {
 // smallestNumber keeps quotients of shares finite.
 const smallestNumber = 1e-12
 
-// parseDecimal is strconv.ParseFloat with a short cut for plain decimals. Each round reads every queue's share, and
-// the library would take an eighth of the time of the stock rules.
-func parseDecimal(s string) (float64, error) {
-	// A float64 holds this many digits exactly, so one division rounds as the library does.
-	const exactDigits = 15
+// plainPercentage is a short cut through parseShare for the usual spelling, such as 12.5%. Each round reads every
+// queue's share, which would otherwise take an eighth of the time of the stock rules.
+func plainPercentage(text Share) (percent float64, plain bool) {
+	// A float64 holds numbers of this length exactly, so one division rounds as strconv does.
+	const longest = 13
+	s := strings.TrimSuffix(string(text), "%")
 	digits, point := int64(0), len(s)-1
 	for i := range len(s) {
-		if digit := s[i] - '0'; digit <= 9 && len(s) <= exactDigits {
+		if digit := s[i] - '0'; digit <= 9 {
 			digits = digits*10 + int64(digit)
 		} else if s[i] == '.' && point == len(s)-1 && i < point {
 			point = i
 		} else {
-			return strconv.ParseFloat(strings.TrimSpace(s), 64)
+			return 0, false
 		}
 	}
-	if s == "" {
-		return 0, strconv.ErrSyntax
-	}
-	return float64(digits) / math.Pow10(len(s)-1-point), nil
+	percent = float64(digits) / math.Pow10(len(s)-1-point)
+	return percent, s != "" && len(s) <= longest && percent <= 100
 }
 
 func parseNumber(s string) (float64, error) {
-	value, err := parseDecimal(s)
+	value, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
 		return 0, errSpelling

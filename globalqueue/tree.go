@@ -137,6 +137,10 @@ func (t *tree) parseShares(space *scratch.Space, partition Partition) (partition
 		if partition != "" {
 			given = queue.Partitions[partition]
 		}
+		if percent, plain := plainPercentage(given.Capacity); plain && given.Maximum == "" {
+			parsed.capacity[q].every = portion{percentage, percent}
+			continue
+		}
 		capacity, maximum, err := given.parse()
 		if err != nil {
 			return parsed, fmt.Errorf("queue %q: %s%w", queue.Path, inPartition(partition), err)

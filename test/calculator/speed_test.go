@@ -79,20 +79,26 @@ func asReported(t testing.TB, s gq.Snapshot) gq.Snapshot {
 	return s
 }
 
-// calculating times batches of calls, so that each pays its share of garbage collection.
+// calculating times batches of calls, so that each pays its share of garbage collection. Its memory is what a call
+// allocates when it has no arrays to reuse.
 func calculating(t *testing.T, s gq.Snapshot, rules gq.Rules) work {
-	batch := max(2, 120_000/len(s.Queues))
+	const batch = 500 * time.Millisecond
+	calculate := func() {
+		_, err := gq.Calculate(s, rules)
+		must(t, err)
+	}
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.GC() // A pool outlives one collection.
+	runtime.ReadMemStats(&before)
+	calculate()
+	runtime.ReadMemStats(&after)
 	return func() cost {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		start, spentBefore := time.Now(), spent(t)
-		for range batch {
-			_, err := gq.Calculate(s, rules)
-			must(t, err)
+		start, spentBefore, calls := time.Now(), spent(t), 0
+		for ; time.Since(start) < batch; calls++ {
+			calculate()
 		}
-		took := either(time.Since(start), spent(t)-spentBefore)
-		runtime.ReadMemStats(&after)
-		return cost{took / time.Duration(batch), float64(after.TotalAlloc-before.TotalAlloc) / 1e6 / float64(batch)}
+		return cost{either(time.Since(start), spent(t)-spentBefore) / time.Duration(calls), float64(after.TotalAlloc-before.TotalAlloc) / 1e6}
 	}
 }
 
