@@ -94,7 +94,7 @@ func (f *federatedRules) initialIdeals(offers *fill.Tree) {
 
 func (f *federatedRules) accept(offers *fill.Tree, amount float64) {
 	offers.RollUp(offers.AllBranches())
-	// Most leaves get all their demand long before any site fills, and the search is the faster without them.
+	// Many leaves get all their demand long before any site fills, and the search is the faster without them.
 	nodes := slices.Clone(offers.Leaves) // in offers, of the leaves that are still rising
 	offerToAll := func(point float64) {
 		f.rising.Offer(point, f.rising.AllBranches())

@@ -1,6 +1,7 @@
 package subcluster
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,9 +27,10 @@ func (n *names) foldMisnamed(state State) State {
 	if first < 0 {
 		return state
 	}
+	example := state.Cells[first].Queue
 	state.Findings = append(slices.Clone(state.Findings), Finding{
 		Severity: Warning,
-		Problem:  fmt.Sprintf("A queue is shown as %s, and is neither planned for nor preempted: %v", misnamedQueues, n.refusal(state.Cells[first].Queue)),
+		Problem:  fmt.Sprintf("Queue %.200q is shown as %s, and is neither planned for nor preempted: %v", example, misnamedQueues, n.refusal(example)),
 		Fix:      "Submit its applications to a queue of another name.",
 	})
 	cells, placeOf := slices.Clone(state.Cells[:first]), map[globalqueue.Partition]int{}
@@ -49,13 +51,13 @@ func (n *names) foldMisnamed(state State) State {
 	return state
 }
 
-var errReservedName = fmt.Errorf("queue %q: the name is reserved", misnamedQueues)
-
 func (n *names) refusal(path globalqueue.QueuePath) error {
 	err, known := n.refusals[path]
 	if !known {
-		if err = errReservedName; path != misnamedQueues {
-			err = globalqueue.SubCluster{ID: "this", Cells: []globalqueue.Cell{{Queue: path}}}.Validate()
+		// The outer error adds only the names of the sub-cluster and the queue.
+		err = errors.Unwrap(globalqueue.SubCluster{ID: "any", Cells: []globalqueue.Cell{{Queue: path}}}.Validate())
+		if path == misnamedQueues {
+			err = errors.New("the name is reserved")
 		}
 		n.refusals[path] = err
 	}

@@ -79,8 +79,10 @@ func (u *uptake) follow(view *view, scope Scope, inventory Inventory, ended []*r
 			room.since = view.now
 		case !fits[room.demand()]:
 			room.Uptake = api.Uptake_UPTAKE_UNCLAIMED
-			// Another gainer had as good a right to the room. Anyone else got it only because this one passed.
-			if !room.contested && !reservedByRival(view, inventory, room.record) {
+			// Another gainer had as good a right to the room. Anyone else got it only because this one passed, as it
+			// has if the room stood free for a while.
+			snatched := view.now.Sub(room.since) < leastPatience && (room.contested || reservedByRival(view, inventory, room.record))
+			if !snatched && !rivalGrew {
 				u.forAWhile(room.demand(), view)
 			}
 		case overdue:

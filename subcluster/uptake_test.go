@@ -131,3 +131,20 @@ func TestRoomLostToAnotherGainerIsPreemptedForAgainAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherGainersGrowthDoesNotExcuseRoomThatStoodFree(t *testing.T) {
+	b := contested(t)
+	b.rm.nodeGB["n2"] = 1
+	b.rm.run("root.d", "n2", 1, 1, 0)
+	rival := bClaims(1)
+	rival.Queue = "root.c"
+	b.plan(aKeeps(4), bClaims(1), rival)
+	for len(b.rm.killed) == 0 {
+		b.run(time.Second)
+	}
+	b.rm.containers[7].Queue = "root.c"
+	b.run(10 * time.Second)
+	b.rm.run("root.a", "n1", 1, 1, 0)
+	b.run(30 * time.Second)
+	b.wantNotices(1)
+}
