@@ -19,7 +19,7 @@ func TestNothingIsKilledOnSteady(t *testing.T) {
 func TestKillsStopSoonAfterOneChangeAndTakeLittleMoreThanIsNeeded(t *testing.T) {
 	const change = 5 * time.Minute
 	worst, withKills := time.Duration(0), 0
-	for seed := range uint64(scale(24, 400)) {
+	for seed := range uint64(scale(24, 2000)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s, largestGB := oneChange(rand.New(rand.NewPCG(seed, 1)), change)
 			l := startText(t, s.text(), seed, Federated).to(change)
@@ -57,7 +57,7 @@ func TestKillsStopSoonAfterOneChangeAndTakeLittleMoreThanIsNeeded(t *testing.T) 
 			}
 		})
 	}
-	if t.Logf("%d changes caused kills; the slowest link took %v", withKills, worst); withKills < scale(12, 200) {
+	if t.Logf("%d changes caused kills; the slowest link took %v", withKills, worst); withKills < scale(12, 1000) {
 		t.Errorf("only %d changes caused kills", withKills)
 	}
 }
