@@ -123,9 +123,15 @@ func TestUsageOnARemovedNodeNoLongerCounts(t *testing.T) {
 }
 
 func TestAShortfallThatWholeContainersCannotMeetIsNotPassedRound(t *testing.T) {
-	// In this federation, the plan swings between giving a queue of 8 GB containers its guarantee and one of 4 GB.
+	// The guarantees here need 130 GB of the east's 128, so some queue must stay a container short.
+	const change = 5 * time.Minute
 	l := startText(t, readSample(t, "swinging.yaml"), 1, Federated).to(30 * time.Minute)
-	if l.wantHeld("a", 72); l.lastKill() > 7*time.Minute {
+	for queue, leastGB := range map[string]int{"a": 72 - 8, "b": 48 - 4, "c": 72 - 8, "d": 72 - 8, "e": 120 - 2} {
+		if l.held(queue) < leastGB {
+			t.Errorf("%s holds %d GB, which is more than a container below its guarantee", queue, l.held(queue))
+		}
+	}
+	if l.lastKill() > change+3*grace {
 		t.Errorf("the last kill came at %v", l.lastKill())
 	}
 }
