@@ -95,9 +95,6 @@ func (v *vocabulary) addSubCluster(s *SubCluster) error {
 		}
 	}
 	for i := range s.Cells {
-		if s.Cells[i].plain() {
-			continue
-		}
 		if err := v.addCell(&s.Cells[i]); err != nil {
 			return fmt.Errorf("queue %q: %w", clip(s.Cells[i].Queue), err)
 		}
@@ -105,10 +102,10 @@ func (v *vocabulary) addSubCluster(s *SubCluster) error {
 	return nil
 }
 
-// plain is a quick test that nearly every cell passes: it is valid, and adds nothing to a vocabulary.
+// plain is a quick test that nearly every cell passes: its amounts are valid, and add no resource to a vocabulary.
 func (c *Cell) plain() bool {
 	bits := c.Used.bits() | c.Pending.bits() | c.Reserved.bits() | c.Protected.bits() | c.Next.bits() | c.Largest.bits()
-	return bits <= MaxAmount && c.Partition == "" &&
+	return bits <= MaxAmount &&
 		max(c.Reserved.Memory, c.Protected.Memory) <= c.Used.Memory && max(c.Reserved.VCores, c.Protected.VCores) <= c.Used.VCores
 }
 
@@ -120,6 +117,9 @@ var cellFields = [...]string{"used", "pending", "reserved", "protected", "next",
 func (v *vocabulary) addCell(c *Cell) error {
 	if err := v.addPartition(c.Partition); err != nil {
 		return fmt.Errorf("partition: %w", err)
+	}
+	if c.plain() {
+		return nil
 	}
 	for i, amounts := range [...]*Resources{&c.Used, &c.Pending, &c.Reserved, &c.Protected, &c.Next, &c.Largest} {
 		if err := v.addAmounts(*amounts); err != nil {

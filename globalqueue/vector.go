@@ -14,17 +14,13 @@ type vector interface {
 
 func toVector[V vector](r *Resources, names []string) (v V) {
 	if len(v) > 2 {
-		return toLongVector[V](r, names)
+		for i, name := range names {
+			v[i] = r.Get(name)
+		}
+		return v
 	}
 	v[len(v)-1] = r.VCores
 	v[0] = r.Memory
-	return v
-}
-
-func toLongVector[V vector](r *Resources, names []string) (v V) {
-	for i, name := range names {
-		v[i] = r.Get(name)
-	}
 	return v
 }
 

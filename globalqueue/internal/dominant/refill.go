@@ -11,6 +11,7 @@ type refillKind uint8
 
 const (
 	anew refillKind = iota
+	// roughly makes positions fit that were found some other way. Every site must have another turn.
 	roughly
 	growOnly
 )

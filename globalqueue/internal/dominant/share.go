@@ -49,10 +49,10 @@ func Share(p *Problem) []float64 {
 	if s.farFromFair() {
 		s.leftStart, s.unsettled = true, true
 		s.moveTo(p.Guess())
-		s.sweepRoughly()
+		s.sweep(roughly)
 		if positions, saved := newExchange(s).run(); saved > 0 {
 			s.moveTo(positions)
-			s.sweepRoughly()
+			s.sweep(roughly)
 		}
 	}
 	s.settle()
@@ -71,10 +71,7 @@ func Share(p *Problem) []float64 {
 	}
 	// Positions that were left alone may have idle room, and so may a queue whose maximum was set too low.
 	if !s.unsettled || s.capped {
-		s.linearize(1)
-		for site := range s.sites {
-			s.refill(&s.sites[site], growOnly)
-		}
+		s.sweep(growOnly)
 	}
 	s.enforceMaxima()
 	amounts := make([]float64, len(p.Paths))
@@ -227,11 +224,11 @@ func (s *state) farFromFair() bool {
 // small reports whether the problem is so small that thoroughness costs nothing.
 func (s *state) small() bool { return len(s.Cells) <= 1000 }
 
-// sweepRoughly makes positions fit that were found some other way. Every site will have another turn.
-func (s *state) sweepRoughly() {
+// sweep refills each site once.
+func (s *state) sweep(kind refillKind) {
 	s.linearize(1)
 	for site := range s.sites {
-		s.refill(&s.sites[site], roughly)
+		s.refill(&s.sites[site], kind)
 	}
 }
 

@@ -12,7 +12,7 @@ type site struct {
 	// crowded is set if demand does not fit. A site with neither that nor a capped queue is never refilled.
 	crowded, refilled bool
 	// Modest leaves keep all their demand wherever the guarantees fit, so a refill may leave them out if they have
-	// it. They are often half of all leaves.
+	// it.
 	modestServed, guaranteesClash bool
 	seating
 }
