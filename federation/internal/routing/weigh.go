@@ -118,13 +118,7 @@ func (p *planner) stuck(s *share) float64 {
 	if stuck == 0 {
 		return 0
 	}
-	free := 0.0
-	for i, weight := range p.weights {
-		if weight.Reason == "" {
-			free += p.free[i]
-		}
-	}
-	return min(float64(stuck)/float64(s.waiting.Memory), free)
+	return min(float64(stuck)/float64(s.waiting.Memory), p.total(p.free))
 }
 
 // measure works out how many times the shape fits in each amount, going by its scarcest resource.

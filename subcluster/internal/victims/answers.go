@@ -26,7 +26,7 @@ func (s *selection) trade(victims []Victim) {
 	for _, victim := range victims {
 		c := victim.candidate
 		if c.Activity == nil || c.Substitute != nil || c.Phase != model.Running || c.master || !c.alike(first) || c.room != first.room ||
-			c.noticed && (s.MayMove == nil || !s.MayMove(c.ID)) {
+			c.noticed() && (s.MayMove == nil || !s.MayMove(c.ID)) {
 			return
 		}
 		lost += loss(c)

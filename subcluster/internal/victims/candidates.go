@@ -14,15 +14,17 @@ type candidate struct {
 	*kind
 	room *room
 	// noticedFor is the gainer of its open notice, if it has one.
-	noticedFor     *account
-	rank           rank
-	index          int32 // in the inventory
-	noticed, taken bool
+	noticedFor *account
+	rank       rank
+	index      int32 // in the inventory
+	taken      bool
 }
+
+func (c *candidate) noticed() bool { return c.noticedFor != nil }
 
 // sharer returns a request that was placed on its node, of the queue that its notice is for, unless that is the gainer.
 func (c *candidate) sharer(gainer *account) *model.Request {
-	for i := 0; c.noticed && c.noticedFor != gainer && i < len(c.room.guests); i++ {
+	for i := 0; c.noticed() && c.noticedFor != gainer && i < len(c.room.guests); i++ {
 		if c.room.guests[i].Queue == c.noticedFor.path {
 			return c.room.guests[i]
 		}

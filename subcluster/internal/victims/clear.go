@@ -23,7 +23,7 @@ func (s *selection) clear(r *room, k *ask) option {
 	}
 	for i, fits := 0, k.size.Fits(free); i < len(r.candidates) && !fits; i++ {
 		c := &r.candidates[i]
-		if k.ownNotices && !c.noticed {
+		if k.ownNotices && !c.noticed() {
 			break
 		}
 		if c.taken || k.ownNotices && c.noticedFor != k.account {

@@ -107,11 +107,11 @@ func (s *selection) makeHeadroom(o option, k *ask) option {
 	}
 	for full, over := s.overLimit(k, o.victims); full != nil; full, over = s.overLimit(k, o.victims) {
 		at := slices.IndexFunc(s.inside(full, k.partition), func(c *candidate) bool {
-			return k.ownNotices && !c.noticed || !c.taken && !over.Min(c.size).IsZero() && !slices.Contains(o.victims, c) &&
+			return k.ownNotices && !c.noticed() || !c.taken && !over.Min(c.size).IsZero() && !slices.Contains(o.victims, c) &&
 				s.mayTake(c, k, o.victims) && s.withinBudget(c, k, o.victims)
 		})
 		// Those under notice come first.
-		if at < 0 || k.ownNotices && !full.inside[at].noticed {
+		if at < 0 || k.ownNotices && !full.inside[at].noticed() {
 			return option{}
 		}
 		if o = s.price(o.room, append(o.victims, full.inside[at]), k); o.room == nil {
@@ -151,7 +151,7 @@ func (s *selection) take(k *ask, o option) {
 		c.room.vacate(c)
 		c.account.release(c.size, k.account)
 		for _, budget := range c.account.settings.Budgets {
-			if _, limited := s.QueueBudgets[budget.Queue]; limited && !c.noticed {
+			if _, limited := s.QueueBudgets[budget.Queue]; limited && !c.noticed() {
 				s.QueueBudgets[budget.Queue]--
 			}
 		}

@@ -52,7 +52,7 @@ func (s *selection) price(r *room, victims []*candidate, k *ask) option {
 	for i, c := range victims {
 		// A victim also loses what it does during the grace period.
 		o.cost.workLost += c.bulk * (c.rank.seconds() + c.account.graceSeconds)
-		if unplanned |= bit(!s.planned(c, k, victims[:i])); !c.noticed {
+		if unplanned |= bit(!s.planned(c, k, victims[:i])); !c.noticed() {
 			masters, lastTask, priority = masters+bit(c.master), lastTask|bit(c.rank&lastTaskRank != 0), max(priority, c.rank.priority())
 			o.newCount, o.newSize = o.newCount+1, o.newSize.Add(c.size)
 		}
@@ -76,9 +76,9 @@ func (s *selection) withinBudget(c *candidate, k *ask, chosen []*candidate) bool
 	for _, budget := range c.account.settings.Budgets {
 		left, limited := s.QueueBudgets[budget.Queue]
 		for _, other := range chosen {
-			left -= int(bit(!other.noticed && slices.Contains(other.account.settings.Budgets, budget)))
+			left -= int(bit(!other.noticed() && slices.Contains(other.account.settings.Budgets, budget)))
 		}
-		if limited && left <= 0 && !c.noticed {
+		if limited && left <= 0 && !c.noticed() {
 			*k.obstacle = api.Cause_CAUSE_BUDGET
 			return false
 		}

@@ -50,8 +50,8 @@ func (s *selection) traded(k *ask, request *model.Request, r *room) (found *cand
 	return found
 }
 
-// dropReservations takes the victims' reservations, and those of other queues that are in the way: on the node, or
-// because the RM counts them against a limit.
+// dropReservations takes the victims' reservations, and any other that is in the way, the gainer's own too: on the
+// node, or because the RM counts it against a limit.
 func (s *selection) dropReservations(k *ask, request *model.Request, r *room) {
 	overfull := func(c *candidate) bool {
 		for a := k.account; a != nil; a = a.parent {
@@ -68,7 +68,7 @@ func (s *selection) dropReservations(k *ask, request *model.Request, r *room) {
 	s.reservations = slices.DeleteFunc(s.reservations, func(c *candidate) bool {
 		due := c.account.leaf.Due
 		// Another application of the gainer's could not trade it for the container.
-		untraded := c.account == k.account && !c.taken && c != r.reservation && c.Application != request.Application && k.account.reserved[k.size] > 0
+		untraded := c.account == k.account && c != r.reservation && c.Application != request.Application && k.account.reserved[k.size] > 0
 		if c.Partition != k.partition || c.taken || !untraded && !s.yields(c, k) || c != r.reservation && !due && !overfull(c) {
 			s.dueReservations = s.dueReservations || due
 			return false

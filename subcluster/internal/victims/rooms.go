@@ -35,7 +35,6 @@ func (r *room) vacate(c *candidate) {
 	}
 }
 
-// surveyNodes needs memory for a candidate of each container.
 func (s *selection) openRooms(nodes []model.Node) {
 	s.byIndex, s.rooms = make([]room, len(nodes)), make(map[model.NodeID]*room, len(nodes))
 	nodes = slices.Clone(nodes)

@@ -95,7 +95,7 @@ func (s *selection) newSearch(k *ask) *search {
 
 // usedUp reports whether a room has nothing left of what was promised to a gainer.
 func (s *selection) usedUp(r *room, gainer *account) bool {
-	for i := 0; i < len(r.candidates) && r.candidates[i].noticed; i++ {
+	for i := 0; i < len(r.candidates) && r.candidates[i].noticed(); i++ {
 		if c := &r.candidates[i]; c.noticedFor == gainer && !c.taken {
 			return false
 		}

@@ -155,7 +155,7 @@ func (u *survey) fillRooms() {
 		r := &u.byIndex[i]
 		r.candidates, memory = memory[:len(entries)], memory[len(entries):]
 		for j, e := range entries {
-			if c := u.describe(&r.candidates[j], e, r); c.noticed {
+			if c := u.describe(&r.candidates[j], e, r); c.noticed() {
 				promise(r, c.noticedFor)
 			} else if u.anyAnswer && c.Activity != nil && !c.master {
 				c.application.answered = append(c.application.answered, c)
@@ -167,7 +167,7 @@ func (u *survey) fillRooms() {
 func (u *survey) describe(c *candidate, e entry, r *room) *candidate {
 	c.Container, c.kind, c.room, c.rank, c.index = &u.containers[e.index], u.kinds[e.kind], r, e.rank, e.index
 	if e.rank&unnoticedRank == 0 {
-		c.noticed, c.noticedFor = true, u.gainers[e.index]
+		c.noticedFor = u.gainers[e.index]
 	}
 	return c
 }
