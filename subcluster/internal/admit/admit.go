@@ -43,7 +43,9 @@ type Ask struct {
 	placeable float64
 	nodes     []subcluster.NodeID
 	admitted  float64
-	cause     string // why not all are admitted
+	// alone is how many of those that need certain nodes could run, if the leaf's other asks did not.
+	alone float64
+	cause string // why not all are admitted
 }
 
 // Admit sets Pending, Blocked, BlockedBy, Next and Smallest in each leaf's cell. It needs every leaf that holds or
@@ -68,14 +70,15 @@ func (r *Rule) Admit(leaves []Leaf) {
 
 // AppendRequests appends the asks, in the order of service, each with the count that Admit found able to run. One of
 // which none can run is listed too, since the RM may stop at it. Under a limit they may add up to more than the
-// cell's Pending: the smaller ones then stand in for a larger one, should that one not start.
+// cell's Pending: the smaller ones then stand in for a larger one, should that one not start, and those for some nodes
+// stand in for those for others.
 func (l *Leaf) AppendRequests(requests []subcluster.Request) []subcluster.Request {
 	for i := range l.Asks {
 		ask := &l.Asks[i]
 		if ask.HeldBack {
 			continue
 		}
-		request := subcluster.Request{Application: ask.Application, Queue: l.Cell.Queue, Partition: l.Cell.Partition, Size: ask.Size, Count: int(ask.admitted)}
+		request := subcluster.Request{Application: ask.Application, Queue: l.Cell.Queue, Partition: l.Cell.Partition, Size: ask.Size, Count: int(max(ask.admitted, ask.alone))}
 		if request.Count > 0 {
 			request.Strict, request.Nodes = ask.nodes != nil, ask.nodes
 		}
@@ -109,6 +112,7 @@ func (r *Rule) admitLeaf(leaf *Leaf, held taken) {
 		wanted = wanted.Add(ask.amount(min(float64(ask.Count), unlimited)))
 		r.place(ask, cell.Partition)
 		var limit string
+		ask.alone = 0
 		ask.admitted, limit = inTurn.take(ask)
 		ask.cause, limited = withCause(ask.cause, limit), limited || limit != ""
 		cell.BlockedBy = withCause(cell.BlockedBy, ask.cause)
@@ -142,6 +146,11 @@ func (r *Rule) admitSmallestFirst(leaf *Leaf, q *queue, held taken) resources {
 		return cmp.Or(r.compareSizes(a.Size, b.Size, leaf.Cell.Partition), cmp.Compare(min(len(a.nodes), 1), min(len(b.nodes), 1)))
 	})
 	allowance := r.newAllowance(leaf, q, held)
+	for _, ask := range asks {
+		if ask.nodes != nil {
+			ask.alone, _ = allowance.allows(ask)
+		}
+	}
 	for _, ask := range asks {
 		count, _ := allowance.take(ask)
 		ask.admitted = max(ask.admitted, count)
@@ -191,8 +200,8 @@ func (r *Rule) newAllowance(leaf *Leaf, q *queue, held taken) allowance {
 	return a
 }
 
-// take returns how many of an ask's containers the limits let run, and which limit stops the rest.
-func (a *allowance) take(ask *Ask) (count float64, cause string) {
+// allows returns how many of an ask's containers the limits let run, and which limit stops the rest.
+func (a *allowance) allows(ask *Ask) (count float64, cause string) {
 	const roundingError = 1e-6
 	size := a.rule.rm.Calculator.Counted(ask.Size)
 	byUsers, byMaxima := unlimited, a.held.underMaxima(a.queue, size, a.total)
@@ -217,6 +226,12 @@ func (a *allowance) take(ask *Ask) (count float64, cause string) {
 	if byMaxima < count {
 		count, cause = byMaxima, LocalMaximum
 	}
+	return count, cause
+}
+
+// take uses up what the limits allow an ask.
+func (a *allowance) take(ask *Ask) (count float64, cause string) {
+	count, cause = a.allows(ask)
 	amount := ask.amount(count)
 	a.total = a.total.Add(amount)
 	if a.users != nil && !ask.Bulk {

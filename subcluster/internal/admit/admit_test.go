@@ -93,6 +93,13 @@ func TestWhatCanRun(t *testing.T) {
 			choosy.Strict, choosy.Places = true, []string{"n0"}
 			ask(s.a, 4, gb(1))
 		}, "4x1 4x1; 4 4 1 1; user-limit-factor"},
+		"nor does one for other nodes": {func(s *site) {
+			s.a.UserLimitFactor = 1
+			for _, host := range []string{"n0", "n1"} {
+				choosy := ask(s.a, 6, gb(1))
+				choosy.Strict, choosy.Places = true, []string{host}
+			}
+		}, "4x1 4x1; 4 8 1 1; user-limit-factor"},
 		"no more than the named rack could hold": {func(s *site) {
 			choosy := ask(s.a, 9, gb(3))
 			choosy.Strict, choosy.Places = true, []string{"/r1", "n2"}
