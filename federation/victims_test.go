@@ -91,11 +91,12 @@ func TestWelcomeSaysWhichQueueEachKillWasIn(t *testing.T) {
 	r := newRig(t, 1)
 	east, targets := r.starveEast()
 	first, second := ended(notice("1", targets), api.Stage_STAGE_KILLED), ended(notice("2", targets), api.Stage_STAGE_RELEASED)
-	second.Queue = "root.c"
+	second.Queue, second.GainerQueue = "root.c", "root.a"
 	east.record(first, second)
 	r.restart()
 
 	welcome := r.connect("east").welcome
 	same(t, []string{"root.a", "root.c"}, welcome.GetSpentQueues())
+	same(t, []string{first.GetGainerQueue(), "root.a"}, welcome.GetSpentGainers())
 	same(t, []time.Time{first.GetEndedAt().AsTime(), second.GetEndedAt().AsTime()}, []time.Time{welcome.GetSpent()[0].AsTime(), welcome.GetSpent()[1].AsTime()})
 }

@@ -71,7 +71,10 @@ func TestRecallLossesNamesEachQueue(t *testing.T) {
 	whole, losses, err := s.RecallLosses("east", noon)
 	must(0, err)
 	same(t, []Preemption{unclaimed, awaited}, whole)
-	same(t, []Loss{{noon.Add(-longestUptake), "root.b"}, {noon.Add(-3 * time.Minute), "root.a"}, {awaited.EndedAt, "root.b"}}, losses)
+	gainer := awaited.GainerQueue
+	same(t, []Loss{
+		{noon.Add(-longestUptake), "root.b", gainer}, {noon.Add(-3 * time.Minute), "root.a", gainer}, {awaited.EndedAt, "root.b", gainer},
+	}, losses)
 }
 
 func TestSearchAndRetention(t *testing.T) {

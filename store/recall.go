@@ -28,6 +28,8 @@ func (p *Preemption) recall() (_ recall, needed bool) {
 type Loss struct {
 	At    time.Time
 	Queue globalqueue.QueuePath
+	// Gainer is the leaf that it was for, if any.
+	Gainer globalqueue.QueuePath
 }
 
 // RecallLosses returns what an agent needs to carry on, oldest first. The records are its sub-cluster's open
@@ -44,7 +46,7 @@ func (s *Store) RecallLosses(id globalqueue.SubClusterID, now time.Time) (record
 			}
 			record, _ := load[Preemption](t, preemptionsTable, numberKey(keyNumber(key)))
 			if !whole {
-				losses = append(losses, Loss{recall.EndedAt, record.Queue})
+				losses = append(losses, Loss{At: recall.EndedAt, Queue: record.Queue, Gainer: record.GainerQueue})
 			}
 			if whole || age < longestUptake && record.GainerQueue != "" && record.Uptake == "" {
 				records = append(records, record)

@@ -894,7 +894,9 @@ type Welcome struct {
 	// When each container of the last hour was killed or given up, but for the unclaimed ones, for the hourly budget.
 	Spent []*timestamppb.Timestamp `protobuf:"bytes,5,rep,name=spent,proto3" json:"spent,omitempty"`
 	// The leaf of each of those. An older planner gives none.
-	SpentQueues   []string `protobuf:"bytes,6,rep,name=spent_queues,json=spentQueues,proto3" json:"spent_queues,omitempty"`
+	SpentQueues []string `protobuf:"bytes,6,rep,name=spent_queues,json=spentQueues,proto3" json:"spent_queues,omitempty"`
+	// The leaf that each was for, which is empty in a drain. An older planner gives none.
+	SpentGainers  []string `protobuf:"bytes,7,rep,name=spent_gainers,json=spentGainers,proto3" json:"spent_gainers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -967,6 +969,13 @@ func (x *Welcome) GetSpent() []*timestamppb.Timestamp {
 func (x *Welcome) GetSpentQueues() []string {
 	if x != nil {
 		return x.SpentQueues
+	}
+	return nil
+}
+
+func (x *Welcome) GetSpentGainers() []string {
+	if x != nil {
+		return x.SpentGainers
 	}
 	return nil
 }
@@ -1101,7 +1110,9 @@ type State struct {
 	// Set while the sub-cluster drains.
 	Drain *DrainProgress `protobuf:"bytes,7,opt,name=drain,proto3" json:"drain,omitempty"`
 	// The applications that ask for anything, up to 10,000.
-	Waiting       []*WaitingApplication `protobuf:"bytes,8,rep,name=waiting,proto3" json:"waiting,omitempty"`
+	Waiting []*WaitingApplication `protobuf:"bytes,8,rep,name=waiting,proto3" json:"waiting,omitempty"`
+	// Set while any container is under notice. No other may be killed.
+	UnderNotice   bool `protobuf:"varint,9,opt,name=under_notice,json=underNotice,proto3" json:"under_notice,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1190,6 +1201,13 @@ func (x *State) GetWaiting() []*WaitingApplication {
 		return x.Waiting
 	}
 	return nil
+}
+
+func (x *State) GetUnderNotice() bool {
+	if x != nil {
+		return x.UnderNotice
+	}
+	return false
 }
 
 // WaitingApplication is one application's part of a cell's pending and blocked demand.
@@ -1288,7 +1306,9 @@ type Verdict struct {
 	// When the wait ends, or the first kill is due, by the agent's clock. Absent where there is no such time.
 	Until *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=until,proto3" json:"until,omitempty"`
 	// What the queue still lacks of its claim.
-	Lacking       *Resources `protobuf:"bytes,7,opt,name=lacking,proto3" json:"lacking,omitempty"`
+	Lacking *Resources `protobuf:"bytes,7,opt,name=lacking,proto3" json:"lacking,omitempty"`
+	// Set where it is about the cell's fallback claim.
+	Fallback      bool `protobuf:"varint,8,opt,name=fallback,proto3" json:"fallback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1370,6 +1390,13 @@ func (x *Verdict) GetLacking() *Resources {
 		return x.Lacking
 	}
 	return nil
+}
+
+func (x *Verdict) GetFallback() bool {
+	if x != nil {
+		return x.Fallback
+	}
+	return false
 }
 
 // DrainProgress says what is left in a sub-cluster that drains.
@@ -2089,7 +2116,9 @@ type Floor struct {
 	// With this much here, it has its guarantee in the whole federation.
 	Level *Resources `protobuf:"bytes,3,opt,name=level,proto3" json:"level,omitempty"`
 	// Its fraction of this sub-cluster. It names the same resources as the guarantee.
-	LocalShare    *Resources `protobuf:"bytes,4,opt,name=local_share,json=localShare,proto3" json:"local_share,omitempty"`
+	LocalShare *Resources `protobuf:"bytes,4,opt,name=local_share,json=localShare,proto3" json:"local_share,omitempty"`
+	// Set where the queue's last container may cross the guarantee in another sub-cluster, and so not here.
+	Firm          bool `protobuf:"varint,5,opt,name=firm,proto3" json:"firm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2150,6 +2179,13 @@ func (x *Floor) GetLocalShare() *Resources {
 		return x.LocalShare
 	}
 	return nil
+}
+
+func (x *Floor) GetFirm() bool {
+	if x != nil {
+		return x.Firm
+	}
+	return false
 }
 
 type QueueInPartition struct {
@@ -2224,6 +2260,7 @@ type Target struct {
 	Unmet *Resources `protobuf:"bytes,10,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	// Absent where the federation's settings hold for the queue.
 	Settings      *QueueSettings `protobuf:"bytes,11,opt,name=settings,proto3" json:"settings,omitempty"`
+	Fallback      *FallbackClaim `protobuf:"bytes,12,opt,name=fallback,proto3" json:"fallback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2335,6 +2372,79 @@ func (x *Target) GetSettings() *QueueSettings {
 	return nil
 }
 
+func (x *Target) GetFallback() *FallbackClaim {
+	if x != nil {
+		return x.Fallback
+	}
+	return nil
+}
+
+// FallbackClaim is for a guarantee that the plan's own claims leave short. It takes no queue below its floor's level,
+// but for one container of the gainer's size.
+type FallbackClaim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The level of running work up to which others may be preempted for the cell.
+	Level *Resources `protobuf:"bytes,1,opt,name=level,proto3" json:"level,omitempty"`
+	// The queue that is to grow: the cell's leaf, or one above it. Nothing is taken from under that queue.
+	Creditor string `protobuf:"bytes,2,opt,name=creditor,proto3" json:"creditor,omitempty"`
+	// The queue that is below its guarantee. Where that is not the creditor, the creditor grows here in order to give it
+	// room in another sub-cluster. The queues above the short one may then go down to their local shares meanwhile.
+	ShortQueue    string `protobuf:"bytes,3,opt,name=short_queue,json=shortQueue,proto3" json:"short_queue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FallbackClaim) Reset() {
+	*x = FallbackClaim{}
+	mi := &file_federation_api_agent_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FallbackClaim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FallbackClaim) ProtoMessage() {}
+
+func (x *FallbackClaim) ProtoReflect() protoreflect.Message {
+	mi := &file_federation_api_agent_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FallbackClaim.ProtoReflect.Descriptor instead.
+func (*FallbackClaim) Descriptor() ([]byte, []int) {
+	return file_federation_api_agent_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *FallbackClaim) GetLevel() *Resources {
+	if x != nil {
+		return x.Level
+	}
+	return nil
+}
+
+func (x *FallbackClaim) GetCreditor() string {
+	if x != nil {
+		return x.Creditor
+	}
+	return ""
+}
+
+func (x *FallbackClaim) GetShortQueue() string {
+	if x != nil {
+		return x.ShortQueue
+	}
+	return ""
+}
+
 // QueueSettings hold for the containers of one leaf.
 type QueueSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2349,7 +2459,7 @@ type QueueSettings struct {
 
 func (x *QueueSettings) Reset() {
 	*x = QueueSettings{}
-	mi := &file_federation_api_agent_proto_msgTypes[21]
+	mi := &file_federation_api_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2471,7 @@ func (x *QueueSettings) String() string {
 func (*QueueSettings) ProtoMessage() {}
 
 func (x *QueueSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_federation_api_agent_proto_msgTypes[21]
+	mi := &file_federation_api_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2484,7 @@ func (x *QueueSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueSettings.ProtoReflect.Descriptor instead.
 func (*QueueSettings) Descriptor() ([]byte, []int) {
-	return file_federation_api_agent_proto_rawDescGZIP(), []int{21}
+	return file_federation_api_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *QueueSettings) GetMaxWaitBeforeKill() *durationpb.Duration {
@@ -2409,7 +2519,7 @@ type Budget struct {
 
 func (x *Budget) Reset() {
 	*x = Budget{}
-	mi := &file_federation_api_agent_proto_msgTypes[22]
+	mi := &file_federation_api_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2421,7 +2531,7 @@ func (x *Budget) String() string {
 func (*Budget) ProtoMessage() {}
 
 func (x *Budget) ProtoReflect() protoreflect.Message {
-	mi := &file_federation_api_agent_proto_msgTypes[22]
+	mi := &file_federation_api_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2434,7 +2544,7 @@ func (x *Budget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Budget.ProtoReflect.Descriptor instead.
 func (*Budget) Descriptor() ([]byte, []int) {
-	return file_federation_api_agent_proto_rawDescGZIP(), []int{22}
+	return file_federation_api_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Budget) GetQueue() string {
@@ -2473,7 +2583,7 @@ type Settings struct {
 
 func (x *Settings) Reset() {
 	*x = Settings{}
-	mi := &file_federation_api_agent_proto_msgTypes[23]
+	mi := &file_federation_api_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2485,7 +2595,7 @@ func (x *Settings) String() string {
 func (*Settings) ProtoMessage() {}
 
 func (x *Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_federation_api_agent_proto_msgTypes[23]
+	mi := &file_federation_api_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2498,7 +2608,7 @@ func (x *Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Settings.ProtoReflect.Descriptor instead.
 func (*Settings) Descriptor() ([]byte, []int) {
-	return file_federation_api_agent_proto_rawDescGZIP(), []int{23}
+	return file_federation_api_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Settings) GetDominant() bool {
@@ -2626,7 +2736,7 @@ type Preemption struct {
 
 func (x *Preemption) Reset() {
 	*x = Preemption{}
-	mi := &file_federation_api_agent_proto_msgTypes[24]
+	mi := &file_federation_api_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2748,7 @@ func (x *Preemption) String() string {
 func (*Preemption) ProtoMessage() {}
 
 func (x *Preemption) ProtoReflect() protoreflect.Message {
-	mi := &file_federation_api_agent_proto_msgTypes[24]
+	mi := &file_federation_api_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2651,7 +2761,7 @@ func (x *Preemption) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preemption.ProtoReflect.Descriptor instead.
 func (*Preemption) Descriptor() ([]byte, []int) {
-	return file_federation_api_agent_proto_rawDescGZIP(), []int{24}
+	return file_federation_api_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Preemption) GetId() string {
@@ -2888,14 +2998,15 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\aversion\x18\x03 \x01(\tR\aversion\x12)\n" +
 	"\x10resource_manager\x18\x04 \x01(\tR\x0fresourceManager\x123\n" +
 	"\x15previous_registration\x18\x05 \x01(\x04R\x14previousRegistration\x12%\n" +
-	"\x0eprevious_epoch\x18\x06 \x01(\x04R\rpreviousEpoch\"\xeb\x01\n" +
+	"\x0eprevious_epoch\x18\x06 \x01(\x04R\rpreviousEpoch\"\x90\x02\n" +
 	"\aWelcome\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\"\n" +
 	"\fregistration\x18\x02 \x01(\x04R\fregistration\x12\x1a\n" +
 	"\bplanners\x18\x03 \x03(\tR\bplanners\x125\n" +
 	"\vpreemptions\x18\x04 \x03(\v2\x13.fedq.v1.PreemptionR\vpreemptions\x120\n" +
 	"\x05spent\x18\x05 \x03(\v2\x1a.google.protobuf.TimestampR\x05spent\x12!\n" +
-	"\fspent_queues\x18\x06 \x03(\tR\vspentQueues\"\x85\x03\n" +
+	"\fspent_queues\x18\x06 \x03(\tR\vspentQueues\x12#\n" +
+	"\rspent_gainers\x18\a \x03(\tR\fspentGainers\"\x85\x03\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12$\n" +
 	"\x05state\x18\x02 \x01(\v2\x0e.fedq.v1.StateR\x05state\x126\n" +
@@ -2905,7 +3016,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x12acknowledged_epoch\x18\x06 \x01(\x04R\x11acknowledgedEpoch\x12+\n" +
 	"\x11acknowledged_plan\x18\a \x01(\x04R\x10acknowledgedPlan\x125\n" +
 	"\vpreemptions\x18\b \x03(\v2\x13.fedq.v1.PreemptionR\vpreemptions\x12\x18\n" +
-	"\astopped\x18\t \x01(\bR\astopped\"\x82\x03\n" +
+	"\astopped\x18\t \x01(\bR\astopped\"\xa5\x03\n" +
 	"\x05State\x126\n" +
 	"\n" +
 	"partitions\x18\x01 \x03(\v2\x16.fedq.v1.PartitionSizeR\n" +
@@ -2918,7 +3029,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"membership\x18\x06 \x01(\v2\x13.fedq.v1.MembershipR\n" +
 	"membership\x12,\n" +
 	"\x05drain\x18\a \x01(\v2\x16.fedq.v1.DrainProgressR\x05drain\x125\n" +
-	"\awaiting\x18\b \x03(\v2\x1b.fedq.v1.WaitingApplicationR\awaiting\"\xe5\x01\n" +
+	"\awaiting\x18\b \x03(\v2\x1b.fedq.v1.WaitingApplicationR\awaiting\x12!\n" +
+	"\funder_notice\x18\t \x01(\bR\vunderNotice\"\xe5\x01\n" +
 	"\x12WaitingApplication\x12 \n" +
 	"\vapplication\x18\x01 \x01(\tR\vapplication\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1c\n" +
@@ -2926,7 +3038,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\apending\x18\x04 \x01(\v2\x12.fedq.v1.ResourcesR\apending\x12,\n" +
 	"\ablocked\x18\x05 \x01(\v2\x12.fedq.v1.ResourcesR\ablocked\x12\x1d\n" +
 	"\n" +
-	"blocked_by\x18\x06 \x01(\tR\tblockedBy\"\x9b\x02\n" +
+	"blocked_by\x18\x06 \x01(\tR\tblockedBy\"\xb7\x02\n" +
 	"\aVerdict\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12'\n" +
@@ -2934,7 +3046,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\bdecision\x18\x04 \x01(\x0e2\x11.fedq.v1.DecisionR\bdecision\x12$\n" +
 	"\x05cause\x18\x05 \x01(\x0e2\x0e.fedq.v1.CauseR\x05cause\x120\n" +
 	"\x05until\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12,\n" +
-	"\alacking\x18\a \x01(\v2\x12.fedq.v1.ResourcesR\alacking\"\x8a\x01\n" +
+	"\alacking\x18\a \x01(\v2\x12.fedq.v1.ResourcesR\alacking\x12\x1a\n" +
+	"\bfallback\x18\b \x01(\bR\bfallback\"\x8a\x01\n" +
 	"\rDrainProgress\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x01 \x01(\x04R\n" +
@@ -3002,16 +3115,17 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tdrainLeft\x12\x18\n" +
 	"\arefusal\x18\v \x01(\tR\arefusal\x12*\n" +
 	"\arouting\x18\f \x01(\v2\x10.fedq.v1.RoutingR\arouting\x12&\n" +
-	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\x9a\x01\n" +
+	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\xae\x01\n" +
 	"\x05Floor\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
 	"\x05level\x18\x03 \x01(\v2\x12.fedq.v1.ResourcesR\x05level\x123\n" +
 	"\vlocal_share\x18\x04 \x01(\v2\x12.fedq.v1.ResourcesR\n" +
-	"localShare\"F\n" +
+	"localShare\x12\x12\n" +
+	"\x04firm\x18\x05 \x01(\bR\x04firm\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\tR\tpartition\"\xe1\x03\n" +
+	"\tpartition\x18\x02 \x01(\tR\tpartition\"\x95\x04\n" +
 	"\x06Target\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
@@ -3026,7 +3140,13 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\vpreemptable\x18\t \x01(\bR\vpreemptable\x12(\n" +
 	"\x05unmet\x18\n" +
 	" \x01(\v2\x12.fedq.v1.ResourcesR\x05unmet\x122\n" +
-	"\bsettings\x18\v \x01(\v2\x16.fedq.v1.QueueSettingsR\bsettings\"\xc3\x01\n" +
+	"\bsettings\x18\v \x01(\v2\x16.fedq.v1.QueueSettingsR\bsettings\x122\n" +
+	"\bfallback\x18\f \x01(\v2\x16.fedq.v1.FallbackClaimR\bfallback\"v\n" +
+	"\rFallbackClaim\x12(\n" +
+	"\x05level\x18\x01 \x01(\v2\x12.fedq.v1.ResourcesR\x05level\x12\x1a\n" +
+	"\bcreditor\x18\x02 \x01(\tR\bcreditor\x12\x1f\n" +
+	"\vshort_queue\x18\x03 \x01(\tR\n" +
+	"shortQueue\"\xc3\x01\n" +
 	"\rQueueSettings\x12J\n" +
 	"\x14max_wait_before_kill\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x11maxWaitBeforeKill\x12;\n" +
 	"\fmin_run_time\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\n" +
@@ -3165,7 +3285,7 @@ func file_federation_api_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_federation_api_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_federation_api_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_federation_api_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_federation_api_agent_proto_goTypes = []any{
 	(Decision)(0),                 // 0: fedq.v1.Decision
 	(Cause)(0),                    // 1: fedq.v1.Cause
@@ -3197,33 +3317,34 @@ var file_federation_api_agent_proto_goTypes = []any{
 	(*Floor)(nil),                 // 27: fedq.v1.Floor
 	(*QueueInPartition)(nil),      // 28: fedq.v1.QueueInPartition
 	(*Target)(nil),                // 29: fedq.v1.Target
-	(*QueueSettings)(nil),         // 30: fedq.v1.QueueSettings
-	(*Budget)(nil),                // 31: fedq.v1.Budget
-	(*Settings)(nil),              // 32: fedq.v1.Settings
-	(*Preemption)(nil),            // 33: fedq.v1.Preemption
-	nil,                           // 34: fedq.v1.Resources.OthersEntry
-	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 36: google.protobuf.Duration
-	(*Membership)(nil),            // 37: fedq.v1.Membership
-	(*Routing)(nil),               // 38: fedq.v1.Routing
+	(*FallbackClaim)(nil),         // 30: fedq.v1.FallbackClaim
+	(*QueueSettings)(nil),         // 31: fedq.v1.QueueSettings
+	(*Budget)(nil),                // 32: fedq.v1.Budget
+	(*Settings)(nil),              // 33: fedq.v1.Settings
+	(*Preemption)(nil),            // 34: fedq.v1.Preemption
+	nil,                           // 35: fedq.v1.Resources.OthersEntry
+	(*timestamppb.Timestamp)(nil), // 36: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 37: google.protobuf.Duration
+	(*Membership)(nil),            // 38: fedq.v1.Membership
+	(*Routing)(nil),               // 39: fedq.v1.Routing
 }
 var file_federation_api_agent_proto_depIdxs = []int32{
 	12, // 0: fedq.v1.AgentMessage.hello:type_name -> fedq.v1.Hello
 	14, // 1: fedq.v1.AgentMessage.report:type_name -> fedq.v1.Report
 	13, // 2: fedq.v1.PlannerMessage.welcome:type_name -> fedq.v1.Welcome
 	26, // 3: fedq.v1.PlannerMessage.targets:type_name -> fedq.v1.Targets
-	33, // 4: fedq.v1.Welcome.preemptions:type_name -> fedq.v1.Preemption
-	35, // 5: fedq.v1.Welcome.spent:type_name -> google.protobuf.Timestamp
+	34, // 4: fedq.v1.Welcome.preemptions:type_name -> fedq.v1.Preemption
+	36, // 5: fedq.v1.Welcome.spent:type_name -> google.protobuf.Timestamp
 	15, // 6: fedq.v1.Report.state:type_name -> fedq.v1.State
-	36, // 7: fedq.v1.Report.state_age:type_name -> google.protobuf.Duration
-	36, // 8: fedq.v1.Report.read_interval:type_name -> google.protobuf.Duration
-	33, // 9: fedq.v1.Report.preemptions:type_name -> fedq.v1.Preemption
+	37, // 7: fedq.v1.Report.state_age:type_name -> google.protobuf.Duration
+	37, // 8: fedq.v1.Report.read_interval:type_name -> google.protobuf.Duration
+	34, // 9: fedq.v1.Report.preemptions:type_name -> fedq.v1.Preemption
 	20, // 10: fedq.v1.State.partitions:type_name -> fedq.v1.PartitionSize
 	21, // 11: fedq.v1.State.cells:type_name -> fedq.v1.Cell
 	22, // 12: fedq.v1.State.tree:type_name -> fedq.v1.LocalTree
 	25, // 13: fedq.v1.State.findings:type_name -> fedq.v1.Finding
 	17, // 14: fedq.v1.State.verdicts:type_name -> fedq.v1.Verdict
-	37, // 15: fedq.v1.State.membership:type_name -> fedq.v1.Membership
+	38, // 15: fedq.v1.State.membership:type_name -> fedq.v1.Membership
 	18, // 16: fedq.v1.State.drain:type_name -> fedq.v1.DrainProgress
 	16, // 17: fedq.v1.State.waiting:type_name -> fedq.v1.WaitingApplication
 	19, // 18: fedq.v1.WaitingApplication.pending:type_name -> fedq.v1.Resources
@@ -3231,9 +3352,9 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	4,  // 20: fedq.v1.Verdict.reason:type_name -> fedq.v1.Reason
 	0,  // 21: fedq.v1.Verdict.decision:type_name -> fedq.v1.Decision
 	1,  // 22: fedq.v1.Verdict.cause:type_name -> fedq.v1.Cause
-	35, // 23: fedq.v1.Verdict.until:type_name -> google.protobuf.Timestamp
+	36, // 23: fedq.v1.Verdict.until:type_name -> google.protobuf.Timestamp
 	19, // 24: fedq.v1.Verdict.lacking:type_name -> fedq.v1.Resources
-	34, // 25: fedq.v1.Resources.others:type_name -> fedq.v1.Resources.OthersEntry
+	35, // 25: fedq.v1.Resources.others:type_name -> fedq.v1.Resources.OthersEntry
 	19, // 26: fedq.v1.PartitionSize.capacity:type_name -> fedq.v1.Resources
 	19, // 27: fedq.v1.Cell.used:type_name -> fedq.v1.Resources
 	19, // 28: fedq.v1.Cell.pending:type_name -> fedq.v1.Resources
@@ -3247,13 +3368,13 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	19, // 36: fedq.v1.LocalLimit.guaranteed:type_name -> fedq.v1.Resources
 	19, // 37: fedq.v1.LocalLimit.maximum:type_name -> fedq.v1.Resources
 	2,  // 38: fedq.v1.Finding.severity:type_name -> fedq.v1.Severity
-	36, // 39: fedq.v1.Targets.lease:type_name -> google.protobuf.Duration
+	37, // 39: fedq.v1.Targets.lease:type_name -> google.protobuf.Duration
 	3,  // 40: fedq.v1.Targets.mode:type_name -> fedq.v1.Mode
-	32, // 41: fedq.v1.Targets.settings:type_name -> fedq.v1.Settings
+	33, // 41: fedq.v1.Targets.settings:type_name -> fedq.v1.Settings
 	29, // 42: fedq.v1.Targets.targets:type_name -> fedq.v1.Target
 	28, // 43: fedq.v1.Targets.capped:type_name -> fedq.v1.QueueInPartition
-	36, // 44: fedq.v1.Targets.drain_left:type_name -> google.protobuf.Duration
-	38, // 45: fedq.v1.Targets.routing:type_name -> fedq.v1.Routing
+	37, // 44: fedq.v1.Targets.drain_left:type_name -> google.protobuf.Duration
+	39, // 45: fedq.v1.Targets.routing:type_name -> fedq.v1.Routing
 	27, // 46: fedq.v1.Targets.floors:type_name -> fedq.v1.Floor
 	19, // 47: fedq.v1.Floor.level:type_name -> fedq.v1.Resources
 	19, // 48: fedq.v1.Floor.local_share:type_name -> fedq.v1.Resources
@@ -3264,34 +3385,36 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	19, // 53: fedq.v1.Target.guarantee_claim:type_name -> fedq.v1.Resources
 	19, // 54: fedq.v1.Target.surplus_claim:type_name -> fedq.v1.Resources
 	19, // 55: fedq.v1.Target.unmet:type_name -> fedq.v1.Resources
-	30, // 56: fedq.v1.Target.settings:type_name -> fedq.v1.QueueSettings
-	36, // 57: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	36, // 58: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
-	31, // 59: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
-	36, // 60: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	36, // 61: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
-	36, // 62: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
-	36, // 63: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
-	36, // 64: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
-	7,  // 65: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
-	19, // 66: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
-	4,  // 67: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
-	19, // 68: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
-	8,  // 69: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
-	35, // 70: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
-	35, // 71: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
-	35, // 72: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
-	35, // 73: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
-	36, // 74: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
-	5,  // 75: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
-	6,  // 76: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
-	9,  // 77: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
-	10, // 78: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
-	78, // [78:79] is the sub-list for method output_type
-	77, // [77:78] is the sub-list for method input_type
-	77, // [77:77] is the sub-list for extension type_name
-	77, // [77:77] is the sub-list for extension extendee
-	0,  // [0:77] is the sub-list for field type_name
+	31, // 56: fedq.v1.Target.settings:type_name -> fedq.v1.QueueSettings
+	30, // 57: fedq.v1.Target.fallback:type_name -> fedq.v1.FallbackClaim
+	19, // 58: fedq.v1.FallbackClaim.level:type_name -> fedq.v1.Resources
+	37, // 59: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 60: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
+	32, // 61: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
+	37, // 62: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 63: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 64: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
+	37, // 65: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
+	37, // 66: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
+	7,  // 67: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
+	19, // 68: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
+	4,  // 69: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
+	19, // 70: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
+	8,  // 71: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
+	36, // 72: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
+	36, // 73: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
+	36, // 74: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
+	36, // 75: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
+	37, // 76: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
+	5,  // 77: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
+	6,  // 78: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
+	9,  // 79: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
+	10, // 80: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
+	80, // [80:81] is the sub-list for method output_type
+	79, // [79:80] is the sub-list for method input_type
+	79, // [79:79] is the sub-list for extension type_name
+	79, // [79:79] is the sub-list for extension extendee
+	0,  // [0:79] is the sub-list for field type_name
 }
 
 func init() { file_federation_api_agent_proto_init() }
@@ -3314,7 +3437,7 @@ func file_federation_api_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_federation_api_agent_proto_rawDesc), len(file_federation_api_agent_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

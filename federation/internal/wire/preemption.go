@@ -182,6 +182,7 @@ func Welcome(records []store.Preemption, spent []store.Loss) *api.Welcome {
 	}
 	for _, loss := range spent {
 		welcome.Spent, welcome.SpentQueues = append(welcome.Spent, Timestamp(loss.At)), append(welcome.SpentQueues, string(loss.Queue))
+		welcome.SpentGainers = append(welcome.SpentGainers, string(loss.Gainer))
 	}
 	return welcome
 }
