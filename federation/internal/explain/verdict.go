@@ -27,6 +27,9 @@ func (c Clock) verdict(verdict *api.Verdict) string {
 	if verdict.GetReason() == api.Reason_REASON_SURPLUS {
 		owed = "its share of the spare capacity"
 	}
+	if verdict.GetFallback() {
+		owed = "a fallback claim, for a guarantee that the plan's own claims leave short"
+	}
 	lack := "It is short of " + owed + "."
 	if lacking := verdict.GetLacking().Value(); !lacking.IsZero() {
 		lack = fmt.Sprintf("It lacks %s of %s.", api.AmountText(lacking), owed)

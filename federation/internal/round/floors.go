@@ -2,81 +2,92 @@ package round
 
 import (
 	"math"
+	"slices"
 
 	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
-// holding is the running work that the plan leaves a queue, by its index, in one sub-cluster.
-type holding struct {
-	queue int
-	kept  globalqueue.Resources
-}
-
-// findFloors returns the floors of each sub-cluster in which a queue has a claim. Agents clear nodes on their own
-// there, so what a queue holds above its guarantee is divided among them: together they never take it below. It goes
-// by what the queue holds in each, but in pieces no smaller than a waiting container, since less makes room for none.
+// findFloors returns the floors of each sub-cluster in which a queue has a claim. Agents clear nodes on their own there.
 func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]*api.Floor {
-	type standing struct{ everywhere, contested, given globalqueue.Resources }
-	standings, parents := make([]standing, len(view.Queues)), o.parents()
-	holdings, waiting := make([][]holding, len(o.SubClusters)), make([]map[globalqueue.Partition]globalqueue.Resources, len(o.SubClusters))
-	placeOf := make([]int, len(view.Queues))
-	for i, planned := range o.SubClusters {
-		var all []holding
-		all, waiting[i] = view.holdings(planned.ID, parents, placeOf)
-		for _, h := range all {
-			s, partition := &standings[h.queue], view.Queues[h.queue].Partition
+	surpluses := make([]surplus, len(view.Queues))
+	for i := range surpluses {
+		surpluses[i].guaranteed = o.Header.Calculator.Counted(view.Queues[i].Guaranteed)
+	}
+	floors, sums := map[globalqueue.SubClusterID][]*api.Floor{}, holdingSums{View: view, parents: o.parents(), placeOf: make([]int, len(view.Queues))}
+	for _, planned := range o.SubClusters {
+		holdings, waiting := sums.of(planned.ID)
+		var own []*api.Floor
+		for i := range holdings {
+			h := &holdings[i]
+			s, share := &surpluses[h.queue], &view.Queues[h.queue]
 			s.everywhere = s.everywhere.Add(h.kept)
-			if _, claimed := waiting[i][partition]; claimed {
-				holdings[i], s.contested = append(holdings[i], h), s.contested.Add(h.kept)
+			if next, claimed := waiting[share.Partition]; claimed {
+				local := fraction(s.guaranteed, planned.CapacityOf(share.Partition), o.Capacity(share.Partition), math.Ceil)
+				h.floor = &api.Floor{Queue: string(share.Path), Partition: string(share.Partition), LocalShare: api.NewResources(local)}
+				h.piece, own = h.piece.Add(next).Min(h.kept), append(own, h.floor)
+				s.add(h)
 			}
 		}
+		floors[planned.ID] = own
 	}
-	floors := map[globalqueue.SubClusterID][]*api.Floor{}
-	for i, planned := range o.SubClusters {
-		for _, h := range holdings[i] {
-			share, s := &view.Queues[h.queue], &standings[h.queue]
-			guaranteed := o.Header.Calculator.Counted(share.Guaranteed)
-			left := s.everywhere.Sub(guaranteed).Sub(s.given)
-			spare := fraction(left, h.kept, s.contested, math.Floor).Max(waiting[i][share.Partition]).Min(left).Min(h.kept)
-			s.given, s.contested = s.given.Add(spare), s.contested.Sub(h.kept)
-			floors[planned.ID] = append(floors[planned.ID], &api.Floor{
-				Queue: string(share.Path), Partition: string(share.Partition),
-				Level:      api.NewResources(guaranteed.Sub(s.everywhere).Add(h.kept).Sub(spare).Min(guaranteed)),
-				LocalShare: api.NewResources(fraction(guaranteed, planned.CapacityOf(share.Partition), o.Capacity(share.Partition), math.Ceil)),
-			})
-		}
+	for i := range surpluses {
+		surpluses[i].setLevels(surpluses[i].divide())
 	}
 	return floors
 }
 
-// holdings sums a sub-cluster's cells up the tree, and returns the largest next container of each partition's claims.
-// placeOf is working space with a zero for each queue, and is left so.
-func (v *View) holdings(id globalqueue.SubClusterID, parents, placeOf []int) ([]holding, map[globalqueue.Partition]globalqueue.Resources) {
-	var all []holding
-	waiting := map[globalqueue.Partition]globalqueue.Resources{}
-	for _, i := range v.bySubCluster[id] {
-		target, cell := &v.Targets[i], v.Cells[i]
-		if HasClaim(target) {
-			waiting[target.Partition] = waiting[target.Partition].Max(cell.Next)
-		}
-		for queue := int(v.shareOf()[i]); queue >= 0; queue = parents[queue] {
-			if placeOf[queue] == 0 {
-				all = append(all, holding{queue: queue})
-				placeOf[queue] = len(all)
-			}
-			h := &all[placeOf[queue]-1]
-			h.kept = h.kept.Add(cell.Used.Sub(cell.Reserved.Max(target.Preempt)))
-		}
-	}
-	for _, h := range all {
-		placeOf[h.queue] = 0
-	}
-	return all, waiting
+// holdingSums adds cells up the tree, for one sub-cluster after another.
+type holdingSums struct {
+	*View
+	parents []int
+	// placeOf has each queue's place in all, plus one. Between sub-clusters it has only zeros.
+	placeOf []int
+	all     []holding
 }
 
-// parents returns the index of each queue's parent, which is -1 for root.
-func (o *Outcome) parents() []int {
+// of returns a sub-cluster's holdings, each with its largest container as its piece. It also returns the largest next
+// container of each partition's claims.
+func (s *holdingSums) of(id globalqueue.SubClusterID) ([]holding, map[globalqueue.Partition]globalqueue.Resources) {
+	waiting := map[globalqueue.Partition]globalqueue.Resources{}
+	s.all = s.all[:0]
+	for _, i := range s.bySubCluster[id] {
+		target, cell := &s.Targets[i], s.Cells[i]
+		if _, fallsBack := s.fallbacks[i]; fallsBack || HasClaim(target) {
+			waiting[target.Partition] = waiting[target.Partition].Max(cell.Next)
+		}
+		running, stalled := cell.Used.Sub(cell.Reserved), s.stalls[place{id, target.Partition}]
+		kept, rest := running, globalqueue.Resources{}
+		if stalled == 0 && !target.Preempt.IsZero() {
+			kept = running.Min(cell.Used.Sub(target.Preempt))
+			rest = restOfContainer(running.Sub(kept), cell.Largest).Min(kept)
+		}
+		for queue := int(s.shareOf()[i]); queue >= 0; queue = s.parents[queue] {
+			if s.placeOf[queue] == 0 {
+				s.all = append(s.all, holding{queue: int32(queue), stalled: stalled == allStalls})
+				s.placeOf[queue] = len(s.all)
+			}
+			h := &s.all[s.placeOf[queue]-1]
+			h.running, h.kept, h.spare, h.piece = h.running.Add(running), h.kept.Add(kept), h.spare.Add(rest), h.piece.Max(cell.Largest)
+		}
+	}
+	for i := range s.all {
+		s.placeOf[s.all[i].queue] = 0
+	}
+	return slices.Clone(s.all), waiting
+}
+
+// restOfContainer returns what a loss lacks of a whole number of containers.
+func restOfContainer(loss, container globalqueue.Resources) globalqueue.Resources {
+	var count int64
+	for name, size := range container.All() {
+		count = max(count, (loss.Get(name)+size-1)/size)
+	}
+	return container.Times(count).Sub(loss)
+}
+
+// findParents returns the index of each queue's parent, which is -1 for root.
+func (o *Outcome) findParents() []int {
 	parents := make([]int, len(o.Enforced.Queues))
 	for i, share := range o.Enforced.Queues {
 		at, listed := o.Share(globalqueue.QueueInPartition{Queue: share.Path.Parent(), Partition: share.Partition})

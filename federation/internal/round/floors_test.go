@@ -1,8 +1,10 @@
 package round
 
 import (
+	"slices"
 	"testing"
 
+	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
@@ -41,4 +43,28 @@ func TestAParentsFloorCountsItsLeavesEverywhere(t *testing.T) {
 	l.step()
 	equal(t, "the parent's floor", [2]int64{70, 50}, l.floorOf("east", "root.p"))
 	equal(t, "the leaf's floor", [2]int64{10, 5}, l.floorOf("east", "root.p.x"))
+}
+
+func (l *leader) isFirm(id globalqueue.SubClusterID, queue string) bool {
+	return slices.ContainsFunc(l.targets(id).GetFloors(), func(floor *api.Floor) bool { return floor.GetQueue() == queue && floor.GetFirm() })
+}
+
+func TestOnlyOneSubClusterMayCrossAGuarantee(t *testing.T) {
+	l := newLeader(t).starve()
+	equal(t, "firm in the east and west", [2]bool{false, true}, [2]bool{l.isFirm("east", "root.a"), l.isFirm("west", "root.a")})
+}
+
+func TestAStalledSubClusterKeepsNoSurplusFromAnother(t *testing.T) {
+	l := newLeader(t)
+	east := func() *api.Report { return cannotRun(state(cell("root.a", 80, 0), cell("root.b", 0, 10)), "root.b") }
+	l.report("east", east())
+	l.report("west", state(cell("root.a", 40, 0), cell("root.b", 0, 10)))
+	l.step()
+	equal(t, "the floor in the west", 20, l.floorOf("west", "root.a")[0])
+
+	noticed := east()
+	noticed.State.UnderNotice = true
+	l.report("east", noticed)
+	l.step()
+	equal(t, "the floors once the east has a notice open", [2]int64{66, 33}, [2]int64{l.floorOf("east", "root.a")[0], l.floorOf("west", "root.a")[0]})
 }

@@ -27,7 +27,7 @@ func (o *Outcome) Supersedes(previous *Outcome) bool {
 		changed, far = max(changed, whatIfChanged), far || whatIfFar
 	}
 	settled := changed > 0 && o.Header.At.Sub(previous.Header.At).Abs() >= settleAfter
-	if !far && !settled && sameFrame(previous.Plan, o.Plan) {
+	if !far && !settled && sameFrame(previous.Plan, o.Plan) && previous.enforced.equal(o.enforced.feedback) {
 		return false
 	}
 	o.Header.ChangedTargets = changed

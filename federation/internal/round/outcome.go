@@ -24,6 +24,7 @@ type Outcome struct {
 	enforced, whatIf *View
 	// shares finds a place in the plan's queues, which the views have in common.
 	shares          func() map[globalqueue.QueueInPartition]int
+	parents         func() []int
 	capped          func() []*api.QueueInPartition
 	capacities      func() map[globalqueue.Partition]globalqueue.Resources
 	routes          func() []routing.Route
@@ -76,6 +77,7 @@ type viewIndex struct {
 	// bySubCluster lists each sub-cluster's targets.
 	bySubCluster map[globalqueue.SubClusterID][]int32
 	debts        []globalqueue.Debt
+	feedback
 }
 
 // NewOutcome indexes a plan.
@@ -89,6 +91,7 @@ func NewOutcome(plan *store.Plan, config *Config) *Outcome {
 		return shares
 	})
 	o.capped, o.publishedRoutes = sync.OnceValue(o.topmostCapped), whileCurrent(o, o.wireRoutes)
+	o.parents = whileCurrent(o, o.findParents)
 	o.capacities = sync.OnceValue(func() map[globalqueue.Partition]globalqueue.Resources { return sumCapacities(plan) })
 	o.Shortfalls, o.surplus = sync.OnceValue(o.findShortfalls), whileCurrent(o, o.findSurplus)
 	o.routes = sync.OnceValue(func() []routing.Route { return gatherRoutes(plan.Routing.Weights) })

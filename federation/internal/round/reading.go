@@ -38,8 +38,8 @@ type Reading struct {
 
 	tree *globalqueue.LocalTree
 	// inherited marks a reading that comes from an earlier leader's plan, and so lacks its tree, findings and applications.
-	inherited  bool
-	hasBlocker bool
+	inherited               bool
+	hasBlocker, underNotice bool
 }
 
 // Blocked is demand that cannot run.
@@ -53,7 +53,7 @@ func Clip(text string) string { return fmt.Sprintf("%.*s", MaxText, text) }
 
 // readState checks a reported state, given the last good one or nil. Its errors name the queue and the field.
 func readState(id globalqueue.SubClusterID, state *api.State, last *Reading) (*Reading, error) {
-	reading := &Reading{SubCluster: globalqueue.SubCluster{ID: id}, Drain: state.GetDrain()}
+	reading := &Reading{SubCluster: globalqueue.SubCluster{ID: id}, Drain: state.GetDrain(), underNotice: state.GetUnderNotice()}
 	capacities, err := reading.readPartitions(state.GetPartitions())
 	if err == nil {
 		err = reading.readCells(state.GetCells())

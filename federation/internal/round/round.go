@@ -51,6 +51,9 @@ func (in Input) Run() (outcome *Outcome, refusals []error, err error) {
 		outcome, refusals, err = in.salvage(all)
 	}
 	if err == nil {
+		err = in.addFeedback(outcome)
+	}
+	if err == nil {
 		err = in.route(outcome)
 	}
 	if err != nil {
