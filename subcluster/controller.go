@@ -79,7 +79,7 @@ func finish(ctx context.Context, step *core.Step, driver Driver) (core.Result, e
 
 func (c *Controller) publish(now time.Time, state State, result core.Result) {
 	state.Cells = result.Cells
-	c.link.Publish(now, state, result.Verdicts, result.Drain)
+	c.link.Publish(now, state, result.Verdicts, result.Drain, c.memory.Ledger.Open() > 0)
 }
 
 func (c *Controller) flush() {

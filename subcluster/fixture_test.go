@@ -240,6 +240,7 @@ func (b *bench) restart() {
 		}
 		if ended && !unclaimed {
 			welcome.Spent, welcome.SpentQueues = append(welcome.Spent, record.GetEndedAt()), append(welcome.SpentQueues, record.GetQueue())
+			welcome.SpentGainers = append(welcome.SpentGainers, record.GetGainerQueue())
 		}
 	}
 	b.controller = NewController()

@@ -224,3 +224,25 @@ func TestRoomThatNobodyWatchedIsNotHeldAgainstTheApplication(t *testing.T) {
 	b.wantRecords(api.Stage_STAGE_KILLED, 4)
 	b.wantNoBackOff()
 }
+
+func TestASmallContainerWaitsWhileALargeOneTakesItsNode(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 4, "n2": 4})
+	b.rm.run("root.a", "n1", 4, 1, time.Minute)
+	b.rm.run("root.a", "n2", 4, 1, time.Hour)
+	b.rm.ask("root.b", 1, 4)
+	b.rm.ask("root.c", 1, 1)
+	small := bClaims(1)
+	small.Queue = "root.c"
+	b.plan(aKeeps(3), bClaims(4), small)
+	for len(b.rm.killed) == 0 {
+		b.run(time.Second)
+	}
+	if large, small := b.rm.service("root.b"), b.rm.service("root.c"); large != First || small != Withheld {
+		t.Errorf("as the node is cleared, the services are %q and %q", large, small)
+	}
+	b.rm.requests = b.rm.requests[1:]
+	b.rm.run("root.b", "n1", 1, 4, 0)
+	if b.run(time.Second); b.rm.service("root.c") != First {
+		t.Errorf("once it is taken, the small one's is %q", b.rm.service("root.c"))
+	}
+}

@@ -58,6 +58,7 @@ type Ledger struct {
 	freed    []*record
 	backOffs map[demand]*record
 	spent    budget
+	turns    turns
 	// listed has the open record, if any, of each container in the step's inventory.
 	listed []*record
 	// offered has a record, not yet written, for each container that is being given up in place of another.
@@ -70,7 +71,10 @@ type Ledger struct {
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{open: map[model.ContainerID]*record{}, backOffs: map[demand]*record{}, spent: budget{}, offered: map[model.ContainerID]*record{}}
+	return &Ledger{
+		open: map[model.ContainerID]*record{}, backOffs: map[demand]*record{}, spent: budget{}, turns: turns{},
+		offered: map[model.ContainerID]*record{},
+	}
 }
 
 // Restore takes in what the leader has committed. An agent that merely reconnects learns nothing from it, since its
@@ -81,7 +85,9 @@ func (l *Ledger) Restore(welcome *api.Welcome, unconfirmed map[string]bool) {
 		if i >= len(queues) {
 			queues = append(queues, "") // An earlier release names none.
 		}
-		spent.add(at.AsTime(), queues[i])
+		if spent.add(at.AsTime(), queues[i]); i < len(welcome.GetSpentGainers()) {
+			l.turns.add(at.AsTime(), queues[i], welcome.GetSpentGainers()[i])
+		}
 	}
 	known := map[string]bool{}
 	for _, r := range l.freed {
@@ -93,6 +99,7 @@ func (l *Ledger) Restore(welcome *api.Welcome, unconfirmed map[string]bool) {
 		container, unclaimed := model.ContainerID(r.GetContainer()), r.GetUptake() == api.Uptake_UPTAKE_UNCLAIMED
 		if unclaimed {
 			spent.add(r.GetEndedAt().AsTime(), r.GetQueue())
+			l.turns.add(r.GetEndedAt().AsTime(), r.GetQueue(), r.GetGainerQueue())
 		}
 		switch {
 		case known[r.GetId()] || unconfirmed[r.GetId()] || l.open[container] != nil:
@@ -173,6 +180,7 @@ func (l *Ledger) end(r *record, stage api.Stage, now time.Time) {
 	r.Stage, r.EndedAt, r.since, r.inherited = stage, timestamppb.New(now), now, false
 	if costsWork(&r.Preemption) {
 		l.spent.add(now, r.GetQueue())
+		l.turns.add(now, r.GetQueue(), r.GetGainerQueue())
 	}
 	if r.GetGainerQueue() != "" && (costsWork(&r.Preemption) || stage == api.Stage_STAGE_KILLED) {
 		l.freed = append(l.freed, r)

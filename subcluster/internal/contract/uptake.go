@@ -1,8 +1,8 @@
 package contract
 
 import (
-	"iter"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -39,20 +39,20 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 	}
 	free, credit := map[model.QueueInPartition][]globalqueue.Resources{}, map[model.QueueInPartition]globalqueue.Resources{}
 	for _, result := range results {
-		free[result.Key()] = append(free[result.Key()], result.Free...)
+		free[result.Key()] = append(free[result.Key()], result.Idle...)
 	}
 	claimants, grown := map[globalqueue.Partition]int{}, map[globalqueue.Partition]bool{}
 	for _, leaf := range v.Leaves {
-		if credit[leaf.Key()] = v.Counted(leaf.Granted); !leaf.Target.GuaranteeClaim.Add(leaf.Target.SurplusClaim).IsZero() {
+		if credit[leaf.Key()] = v.Counted(leaf.Granted); !leaf.Target.Claimed().IsZero() {
 			claimants[leaf.Partition]++
 			grown[leaf.Partition] = grown[leaf.Partition] || !leaf.Granted.IsZero()
 		}
 	}
-	clearing := l.nodesBeingCleared()
+	clearing, awaited := l.nodesBeingCleared(), sync.OnceValue(func() Awaited { return l.Awaited(v) })
 	l.freed = slices.DeleteFunc(l.freed, func(r *record) bool {
 		d, age, was := r.demand(), v.Now.Sub(r.since), r.GetUptake()
 		leaf, hold := v.Leaf(d.QueueInPartition), max(v.Settings.HoldFreedRoom, view.Uptake)
-		wanted := asked[d] > 0 && leaf != nil && !v.Exceeds(leaf.Running.Add(d.size), leaf.Target.GuaranteeClaim.Max(leaf.Target.SurplusClaim))
+		wanted := asked[d] > 0 && leaf != nil && !v.Exceeds(leaf.Running.Add(d.size), leaf.Target.Claimed())
 		stands, overdue := slices.Contains(free[d.QueueInPartition], v.Counted(d.size)), age >= hold
 		switch {
 		case r.GetReservation(): // No work was lost, so its queue is only kept from reserving the room again at once.
@@ -62,13 +62,13 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 			return true // Nobody saw what became of the room.
 		case !credit[d.QueueInPartition].IsZero():
 			r.Uptake, credit[d.QueueInPartition] = api.Uptake_UPTAKE_TAKEN, credit[d.QueueInPartition].Sub(r.GetSize().Value())
-		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero()):
-			r.since = v.Now // The room is not whole yet, or the gainer is still taking other room.
+		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && awaited().Outranks(v, leaf)):
+			r.since = v.Now // The room is not whole yet, or the gainer is still taking other room, or must let another go first.
 		case !wanted && asked[d] > 0 && age < view.Uptake:
 			// A report misses what is granted while it is read, so a claim dips just as its gainer takes the room.
 		case !wanted:
 			r.Uptake = api.Uptake_UPTAKE_WITHDRAWN
-		case !stands && (grown[d.Partition] || age < view.Uptake && claimants[d.Partition] > 1):
+		case !stands && !regained(v, r) && (grown[d.Partition] || age < view.Uptake && claimants[d.Partition] > 1):
 			r.Uptake = api.Uptake_UPTAKE_PASSED_ON
 		case !stands || overdue:
 			r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
@@ -81,6 +81,12 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 		return r.GetUptake() != api.Uptake_UPTAKE_UNSPECIFIED && (overdue || !wanted || !stands && !v.Doubts(d.application))
 	})
 	l.reviewBackOffs(v, asked)
+}
+
+// regained reports whether a record's victim has just grown again. To kill once more would then do no better.
+func regained(v *view.View, r *record) bool {
+	leaf := v.Leaf(r.victim())
+	return leaf != nil && !leaf.Granted.IsZero()
 }
 
 // Cleared yields the nodes on which room has been freed, each with its gainer.
@@ -151,34 +157,4 @@ func (l *Ledger) BackedOff() (queues []globalqueue.QueuePath) {
 		queues = append(queues, d.Queue)
 	}
 	return queues
-}
-
-// Hold is room that is kept for a gainer.
-type Hold struct {
-	Victim, Gainer model.QueueInPartition
-	// Free is set once the room is free, or about to be, and Fresh for its first seconds.
-	Free, Fresh bool
-}
-
-// Holds yields the room that is kept. That begins with the notice, since an application may give way at once.
-func (l *Ledger) Holds(v *view.View) iter.Seq[Hold] {
-	length, clearing := v.Settings.HoldFreedRoom, l.nodesBeingCleared()
-	return func(yield func(Hold) bool) {
-		for _, r := range l.order {
-			held := r.due && (r.since.IsZero() || v.Now.Sub(r.since) < length || r.GetStage() == api.Stage_STAGE_CONDEMNED)
-			// A kill that the RM keeps refusing frees nothing.
-			free := !r.GetReservation() && r.graceOver(v.Now)
-			if held && !yield(Hold{r.victim(), r.gainer(), free, free && !r.graceOver(v.Now.Add(-view.Uptake))}) {
-				return
-			}
-		}
-		for _, r := range l.freed {
-			// The rest of a node that is cleared for surplus takes minutes to go, which is too long to hold anyone back.
-			early := r.GetReason() == api.Reason_REASON_SURPLUS && clearing[[2]string{r.GetNode(), r.GetGainerQueue()}]
-			age, free := v.Now.Sub(r.since), !r.GetReservation()
-			if age < length && !early && !yield(Hold{r.victim(), r.gainer(), free, free && (age < view.Uptake || r.GetUptake() == api.Uptake_UPTAKE_TAKEN)}) {
-				return
-			}
-		}
-	}
 }

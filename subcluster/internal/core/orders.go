@@ -6,7 +6,6 @@ import (
 
 	"fedq/federation/api"
 	"fedq/globalqueue"
-	"fedq/subcluster/internal/contract"
 	"fedq/subcluster/internal/model"
 	"fedq/subcluster/internal/view"
 )
@@ -55,58 +54,4 @@ func aboveUsage(leaf *view.Leaf) globalqueue.Resources {
 // mastersMayGo holds in any drain, which could not end otherwise.
 func (s *Step) mastersMayGo() bool {
 	return s.Settings.PreemptMasters || s.Targets != nil && !s.Targets.DrainEnd.IsZero()
-}
-
-// services steers room to those who are owed it:
-//   - A queue below its guarantee goes first, so that containers that end by themselves spare the victims.
-//   - A victim is left out while its room is held, and once that is free, so is every queue that has its ideal.
-//   - While the room is fresh, only gainers that have room are served. One container of another's on each cleared node
-//     would leave none that they fit on.
-//   - While a gainer has room, a queue whose container fits nowhere is left out. The RM would save the room up for it.
-func (s *Step) services() map[model.QueueInPartition]model.Service {
-	if !s.Enforces() || s.Settings.HoldFreedRoom == 0 {
-		return nil
-	}
-	type partition struct {
-		idle                 globalqueue.Resources
-		free, fresh, anyRoom bool
-	}
-	partitions := map[globalqueue.Partition]*partition{}
-	for name, capacity := range s.State.Capacity {
-		partitions[name] = &partition{idle: capacity}
-	}
-	services, rooms := map[model.QueueInPartition]model.Service{}, []contract.Hold{}
-	for hold := range s.Ledger.Holds(s.View) {
-		services[hold.Victim] = model.Withheld
-		if hold.Victim = (model.QueueInPartition{}); len(rooms) == 0 || rooms[len(rooms)-1] != hold {
-			rooms = append(rooms, hold)
-		}
-	}
-	for _, hold := range rooms {
-		if leaf, p := s.Leaf(hold.Gainer), partitions[hold.Gainer.Partition]; leaf != nil && p != nil {
-			services[hold.Gainer], s.hasRoom[leaf] = model.First, s.hasRoom[leaf] || hold.Free
-			p.free, p.fresh = p.free || hold.Free, p.fresh || hold.Fresh
-		}
-	}
-	for i := range s.Leaves {
-		if leaf, p := &s.Leaves[i], partitions[s.Leaves[i].Partition]; p != nil {
-			p.idle, p.anyRoom = p.idle.Sub(leaf.Used), p.anyRoom || s.hasRoom[leaf]
-		}
-	}
-	for i := range s.Leaves {
-		leaf := &s.Leaves[i]
-		switch key, p := leaf.Key(), partitions[leaf.Partition]; {
-		case p == nil:
-		case !s.hasRoom[leaf] && (p.fresh || p.anyRoom && s.Exceeds(leaf.Next, p.idle)):
-			services[key] = model.Withheld
-		case services[key] != model.InTurn:
-		case !leaf.Short.IsZero():
-			services[key] = model.First
-		case p.free && !s.Exceeds(leaf.Target.Ideal, leaf.Used):
-			services[key] = model.Withheld
-		case !leaf.Target.Unmet.IsZero() && !leaf.Next.IsZero() && !s.Exceeds(leaf.Used.Add(leaf.Next), leaf.Target.Ideal):
-			services[key] = model.First
-		}
-	}
-	return services
 }

@@ -52,6 +52,8 @@ type Step struct {
 	verdicts []*api.Verdict
 	// hasRoom has the gainers for which a node has room now, or is about to.
 	hasRoom map[*view.Leaf]bool
+	// standing has the partitions in which room stands free for a gainer.
+	standing map[globalqueue.Partition]bool
 }
 
 // Result is what a step has decided. Its records are in the ledger.
@@ -98,7 +100,7 @@ func (s *Step) sortClaims(gainers map[model.QueueInPartition]bool) {
 	}
 	for _, claim := range s.Claims {
 		cause, until := s.turnover.Wait(s.View, claim)
-		if cause == api.Cause_CAUSE_UNSPECIFIED && !anyDue[claim.Partition] && !s.turnover.Stalled(s.View, claim) {
+		if cause == api.Cause_CAUSE_UNSPECIFIED && !anyDue[claim.Partition] && !claim.Fallback && !s.turnover.Stalled(s.View, claim) {
 			cause = api.Cause_CAUSE_FREE_ROOM
 		}
 		if cause == api.Cause_CAUSE_UNSPECIFIED || gainers[claim.Key()] {
@@ -167,7 +169,7 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 	s.observer = contract.Observer{}
 	budget, queueBudgets := s.Ledger.Budget(s.View)
 	choice := victims.Select(s.View, inventory, victims.Terms{
-		Claims: s.claims, Noticed: s.Ledger.Noticed, Cleared: s.Ledger.Cleared, Most: s.most,
+		Claims: s.claims, Noticed: s.Ledger.Noticed, Cleared: s.Ledger.Cleared, Most: s.most, Turns: s.Ledger.Turns(s.View),
 		Stalled: func(claim view.Claim) bool { return s.turnover.Stalled(s.View, claim) },
 		MayMove: func(id model.ContainerID) bool { return s.Ledger.MayMove(s.View, id) },
 		Budget:  budget, QueueBudgets: queueBudgets, Round: s.Settings.TotalPreemptionPerRound,
@@ -176,8 +178,9 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 	clearings := slices.DeleteFunc(choice.Clearings, func(c victims.Clearing) bool { return s.Now.Before(s.Ledger.RetryAt(c.Request)) })
 	notices, kills, deadlines := s.Ledger.Advance(s.View, clearings, inventory.Applications)
 
+	s.standing = choice.Standing
 	for _, result := range choice.Results {
-		s.hasRoom[result.Leaf] = s.hasRoom[result.Leaf] || len(result.Free) > 0
+		s.hasRoom[result.Leaf] = s.hasRoom[result.Leaf] || result.Free
 	}
 	result := Result{Orders: s.orders(), Cells: s.cells(inventory.Requests), Drain: s.drainProgress(inventory.Containers)}
 	result.Orders.Notices, result.Orders.Kills, result.Orders.Deferred = notices, kills, choice.Deferred

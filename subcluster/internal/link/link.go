@@ -95,9 +95,9 @@ func (l *Link) Report(now time.Time) *api.Report {
 }
 
 // Publish sets what the next report says of the RM.
-func (l *Link) Publish(now time.Time, state model.State, verdicts []*api.Verdict, drain *api.DrainProgress) {
+func (l *Link) Publish(now time.Time, state model.State, verdicts []*api.Verdict, drain *api.DrainProgress, underNotice bool) {
 	wire := l.names.wireState(state, verdicts)
-	wire.Drain = drain
+	wire.Drain, wire.UnderNotice = drain, underNotice
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.reporter.read(now, wire, state.Queues, state.Interval)

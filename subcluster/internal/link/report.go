@@ -47,6 +47,7 @@ func (r *reporter) next(now time.Time) *api.Report {
 		report.State = &api.State{
 			Partitions: r.state.GetPartitions(), Cells: r.state.GetCells(), Findings: r.state.GetFindings(),
 			Membership: r.state.GetMembership(), Verdicts: r.state.GetVerdicts(), Drain: r.state.GetDrain(), Waiting: r.state.GetWaiting(),
+			UnderNotice: r.state.GetUnderNotice(),
 		}
 		if !r.treeSent {
 			report.State.Tree = wireTree(r.tree)

@@ -76,10 +76,22 @@ type Target struct {
 	GuaranteeClaim, SurplusClaim   globalqueue.Resources
 	Reason                         api.Reason
 	Preemptable                    bool
+	// FallbackClaim makes Creditor grow, for the guarantee of ShortQueue, which the plan's own claims leave short.
+	FallbackClaim        globalqueue.Resources
+	Creditor, ShortQueue globalqueue.QueuePath
+}
+
+// Claimed is the highest level of any of its claims.
+func (t *Target) Claimed() globalqueue.Resources {
+	return t.GuaranteeClaim.Max(t.SurplusClaim).Max(t.FallbackClaim)
 }
 
 // Floor is the running work here with which a queue has its global guarantee, and its fraction of this sub-cluster.
-type Floor struct{ Level, LocalShare globalqueue.Resources }
+type Floor struct {
+	Level, LocalShare globalqueue.Resources
+	// Firm means that no container may cross Level.
+	Firm bool
+}
 
 // Safe is the level that no preemption for a guarantee takes the queue below, but for its last container.
 func (f Floor) Safe() globalqueue.Resources { return f.Level.Min(f.LocalShare) }
@@ -103,12 +115,12 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 		t.Capped = append(t.Capped, KeyOf(queue.GetQueue(), queue.GetPartition()))
 	}
 	for _, floor := range message.GetFloors() {
-		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{floor.GetLevel().Value(), floor.GetLocalShare().Value()}
+		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{floor.GetLevel().Value(), floor.GetLocalShare().Value(), floor.GetFirm()}
 	}
 	for i, wire := range message.GetTargets() {
 		t.Cells[i] = Target{
 			QueueInPartition: KeyOf(wire.GetQueue(), wire.GetPartition()),
-			Ideal:            wire.GetIdeal().Value(),
+			Ideal:            wire.GetIdeal().Value().Max(wire.GetFallback().GetLevel().Value()), // The RM goes by the ideal.
 			Guaranteed:       wire.GetGuaranteed().Value(),
 			Unmet:            wire.GetUnmet().Value(),
 			Keep:             wire.GetKeep().Value(),
@@ -116,6 +128,9 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 			SurplusClaim:     wire.GetSurplusClaim().Value(),
 			Reason:           wire.GetReason(),
 			Preemptable:      wire.GetPreemptable(),
+			FallbackClaim:    wire.GetFallback().GetLevel().Value(),
+			Creditor:         globalqueue.QueuePath(wire.GetFallback().GetCreditor()),
+			ShortQueue:       globalqueue.QueuePath(wire.GetFallback().GetShortQueue()),
 		}
 		if own, leaf := wire.GetSettings(), t.Cells[i].Queue; own != nil {
 			t.Leaves[leaf] = t.SettingsOf(leaf).with(own)

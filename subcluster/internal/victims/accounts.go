@@ -38,6 +38,8 @@ type account struct {
 	placed resources
 	// stuck marks a gainer for which no room can be made, so that its reservations give way to the next.
 	stuck bool
+	// lostTo has the leaves that have lately had a container of this one's.
+	lostTo map[globalqueue.QueuePath]bool
 	// promised lists the nodes on which notices are open, or room has been freed, for it.
 	promised []*room
 }
@@ -68,6 +70,19 @@ func (s *selection) openAccounts() {
 			a := s.accounts[model.QueueInPartition{Queue: queue.Path, Partition: limit.Partition}]
 			if a != nil && s.Exceeds(s.State.Capacity[limit.Partition], limit.Maximum) {
 				a.limit, a.limited = limit.Maximum, true
+			}
+		}
+	}
+}
+
+func (s *selection) noteTurns() {
+	for turn := range s.Turns {
+		for partition := range s.State.Capacity {
+			if a := s.accounts[model.QueueInPartition{Queue: turn.Victim, Partition: partition}]; a != nil {
+				if a.lostTo == nil {
+					a.lostTo = map[globalqueue.QueuePath]bool{}
+				}
+				a.lostTo[turn.Gainer] = true
 			}
 		}
 	}

@@ -47,7 +47,7 @@ type application struct {
 	// tasks counts those that run or are about to. spare counts the ones among them that may be taken.
 	tasks, spare int
 	hasMaster    bool
-	// oldest is the oldest spare task without a notice.
+	// oldest is the spare task that would go last. A notice leaves its mark on it, so that victims keep their order.
 	oldest *entry
 	// answered lists the spare tasks without a notice of which it has said what they do.
 	answered      []*candidate

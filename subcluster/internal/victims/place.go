@@ -12,8 +12,9 @@ import (
 // attempt is all that decides whether a search for a gainer without reservations finds a room.
 type attempt struct {
 	shape
-	parent, owed      *account
-	crosses, anywhere bool
+	leeway
+	parent, owed *account
+	anywhere     bool
 }
 
 // place finds room for as many of an ask's containers as fit wholly within the claim.
@@ -47,24 +48,22 @@ func (s *selection) place(k *ask, result *Result) {
 		result.Obstacle, result.Within = obstacle, s.matures
 	}
 	for _, request := range k.requests {
-		s.noteTried(request.Application)
+		s.note(request.Application, hasNoNode)
 	}
 }
 
-func (s *selection) noteTried(application model.ApplicationID) {
-	if _, known := s.served[application]; !known {
-		s.served[application] = false
-	}
+func (s *selection) note(application model.ApplicationID, o outcome) {
+	s.outcomes[application] = max(s.outcomes[application], o)
 }
 
 // fill places an ask's containers for as long as its shape stays the same, and reports whether it placed any.
 func (s *selection) fill(k *ask, wanted func() bool, result *Result) (placed bool) {
 	s.takeStock(k)
-	tried := attempt{k.shape, k.account.parent, k.owed, k.crosses, k.anywhere}
+	tried := attempt{k.shape, k.leeway, k.account.parent, k.owed, k.anywhere}
 	if k.owed == k.account {
 		tried.owed = nil
 	}
-	plain := !k.ownNotices && !k.requests[0].Strict && len(k.account.reserved) == 0
+	plain := !k.ownNotices && !k.requests[0].Strict && len(k.account.reserved) == 0 && k.account.lostTo == nil && !k.fallback
 	if obstacle, known := s.hopeless[tried]; known && plain {
 		*k.obstacle = cmp.Or(*k.obstacle, obstacle)
 		return false
@@ -79,10 +78,13 @@ func (s *selection) fill(k *ask, wanted func() bool, result *Result) (placed boo
 			}
 			break
 		}
-		if len(o.victims) == 0 && !slices.Contains(result.Free, k.size) {
-			result.Free = append(result.Free, k.size)
+		got := awaitsRoom
+		if result.Free = result.Free || len(o.victims) == 0; len(o.victims) == 0 && k.size.Fits(o.room.idle) {
+			if got = hasRoom; !slices.Contains(result.Idle, k.size) {
+				result.Idle = append(result.Idle, k.size)
+			}
 		}
-		s.take(k, o)
+		s.take(k, o, got)
 		s.takeStock(k)
 	}
 	return placed
@@ -90,14 +92,18 @@ func (s *selection) fill(k *ask, wanted func() bool, result *Result) (placed boo
 
 // takeStock works out what an ask's next container may take.
 func (s *selection) takeStock(k *ask) {
-	k.owed, k.scattered = k.account.owed(), k.guarantee && k.size.Fits(k.account.root.pool)
+	k.owed, k.unfunded = k.account.owed(), !k.size.Fits(k.account.root.pool)
+	if k.fallback {
+		k.owed = cmp.Or(s.accounts[model.QueueInPartition{Queue: k.account.leaf.Target.Creditor, Partition: k.partition}], k.account.root)
+	}
 	if k.atLimit, k.over = s.overLimit(k, nil); k.anywhere {
 		k.atLimit = nil
 	}
 	if k.full = k.atLimit; len(k.account.reserved) > 0 || k.full != nil && k.full.parent == nil {
 		k.full = nil
 	}
-	k.crosses = k.owed.floor != nil && !k.owed.running.Add(k.account.placed).Add(k.size).Sub(k.owed.floor.Level).Min(k.owed.floor.LocalShare).IsZero()
+	k.crosses = k.owed.floor != nil && k.owed.passes(k.gain(), k.owed.floor.Level)
+	k.rich = k.crosses && k.owed.passes(resources{}, k.owed.floor.Level)
 }
 
 // makeHeadroom adds victims on any node, until no limit above the gainer is in the way of its container.
@@ -139,10 +145,11 @@ func (s *selection) inside(a *account, partition globalqueue.Partition) []*candi
 	return a.inside
 }
 
-func (s *selection) take(k *ask, o option) {
+func (s *selection) take(k *ask, o option, got outcome) {
 	request := k.requests[0]
-	if k.lastServed != request {
-		k.lastServed, s.served[request.Application] = request, true
+	if k.lastServed != request || got > k.lastOutcome {
+		k.lastServed, k.lastOutcome = request, got
+		s.note(request.Application, got)
 	}
 	if request.Count--; request.Count == 0 && len(k.requests) > 1 {
 		k.requests = k.requests[1:]
@@ -163,7 +170,7 @@ func (s *selection) take(k *ask, o option) {
 	if s.anyAnswer || o.room.promised {
 		o.room.guests = append(o.room.guests, request)
 	}
-	o.room.Free, o.room.placed = o.room.Free.Sub(k.size), min(o.room.placed+1, mostPlaced)
+	o.room.Free, o.room.idle, o.room.placed = o.room.Free.Sub(k.size), o.room.idle.Sub(k.size), min(o.room.placed+1, mostPlaced)
 	if len(o.victims) > 0 && !s.Counted(o.room.Free).IsZero() {
 		s.changed = append(s.changed, o.room)
 	}
@@ -190,5 +197,5 @@ func (s *selection) addClearing(request *model.Request, k *ask, strict bool, vic
 			c.application.asked, s.toAsk = true, append(s.toAsk, c.application.id)
 		}
 	}
-	s.clearings = append(s.clearings, Clearing{Request: request, Reason: k.reason, Strict: strict, Victims: slices.Clip(s.victims[first:])})
+	s.clearings = append(s.clearings, Clearing{Request: request, Reason: k.reason, Fallback: k.fallback, Strict: strict, Victims: slices.Clip(s.victims[first:])})
 }

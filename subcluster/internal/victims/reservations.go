@@ -92,7 +92,7 @@ func (s *selection) drop(reservation *candidate, request *model.Request, k *ask)
 	reservation.taken, reservation.room.reservation, reservation.room.ReservedFor = true, nil, ""
 	s.addClearing(request, k, false, reservation)
 	if reservation.account == k.account {
-		s.noteTried(reservation.Application)
+		s.note(reservation.Application, hasNoNode)
 	}
 }
 
@@ -101,7 +101,7 @@ func (s *selection) drop(reservation *candidate, request *model.Request, k *ask)
 func (s *selection) dropVainReservations(asks []*ask) {
 	k := asks[slices.IndexFunc(asks, func(k *ask) bool { return k.lastServed != nil })]
 	for _, c := range k.account.reservations {
-		if !c.taken && !s.served[c.Application] {
+		if !c.taken && s.outcomes[c.Application] < awaitsRoom {
 			s.drop(c, k.lastServed, k)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 // room is one node, as a place for waiting containers.
 type room struct {
 	model.Node
+	// idle is the part of Free that no victim has yet to leave.
+	idle        resources
 	reservation *candidate // if it was listed
 	// candidates are cheapest first. They lie in that order in memory, since they are priced together, many times.
 	candidates []candidate
@@ -41,7 +43,7 @@ func (s *selection) openRooms(nodes []model.Node) {
 	slices.SortFunc(nodes, func(a, b model.Node) int { return strings.Compare(string(a.ID), string(b.ID)) })
 	for i, node := range nodes {
 		r := &s.byIndex[i]
-		r.Node, r.index = node, i
+		r.Node, r.idle, r.index = node, node.Free, i
 		s.rooms[node.ID], s.roomsIn[node.Partition] = r, append(s.roomsIn[node.Partition], r)
 	}
 }

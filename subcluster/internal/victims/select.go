@@ -3,6 +3,7 @@
 package victims
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ import (
 type Clearing struct {
 	Request *model.Request // an empty one for a drain
 	Reason  api.Reason
+	// Fallback marks one for a fallback claim.
+	Fallback bool
 	// Strict means that other containers would not make that room.
 	Strict  bool
 	Victims []Victim
@@ -34,6 +37,9 @@ type Victim struct {
 	candidate *candidate
 }
 
+// Turn is one leaf's loss to another.
+type Turn struct{ Victim, Gainer globalqueue.QueuePath }
+
 // Terms is what a choice takes from earlier steps.
 type Terms struct {
 	// Claims are those of the view that do not wait.
@@ -46,6 +52,8 @@ type Terms struct {
 	Stalled func(view.Claim) bool
 	// Cleared yields the nodes on which room has been freed, each with its gainer.
 	Cleared iter.Seq2[model.NodeID, model.QueueInPartition]
+	// Turns has who has lately lost a container to whom.
+	Turns map[Turn]time.Time
 	// Most returns how many of a request's containers may be preempted for.
 	Most func(*model.Request) int
 	// Budget is how many containers may be given notice, and Round which part of the sub-cluster.
@@ -62,13 +70,16 @@ type Choice struct {
 	Deferred  []model.ApplicationID
 	// Ask has the applications that are to lose a container, and could lose another instead.
 	Ask []model.ApplicationID
+	// Standing has the partitions in which room stands free for a gainer.
+	Standing map[globalqueue.Partition]bool
 }
 
 // Result is what came of one claim.
 type Result struct {
 	view.Claim
-	// Free lists the sizes of the containers that were placed in free room.
-	Free []globalqueue.Resources
+	// Free is set if a container needed no victim of its own. Idle lists the sizes of those whose room is free already.
+	Free bool
+	Idle []globalqueue.Resources
 	// Obstacle is what kept a container from being placed. Within is how soon a minimum run time is over.
 	Obstacle api.Cause
 	Within   time.Duration
@@ -80,12 +91,12 @@ type shape struct {
 	size      resources
 	reason    api.Reason
 	guarantee bool
+	// fallback means that the plan has no part in the claim.
+	fallback bool
 	// full is the gainer's lowest ancestor that is at its maximum, if any is.
 	full *account
 	// ownNotices allows only free room, and the notices that were sent for this gainer.
 	ownNotices bool
-	// scattered allows victims beyond the plan's: it leaves room enough, but perhaps on no one node.
-	scattered bool
 }
 
 // ask is a gainer's requests for containers that would do on the same nodes.
@@ -93,9 +104,9 @@ type ask struct {
 	shape
 	requests      []*model.Request // copies, whose counts go down
 	lastServed    *model.Request
+	lastOutcome   outcome
 	account, owed *account
-	// crosses means that its next container takes owed past its guarantee.
-	crosses bool
+	leeway
 	// anywhere lets room under a limit be freed on other nodes than the container's own.
 	anywhere bool
 	// atLimit is the lowest queue, root included, whose limit its next container would pass, and over by how much.
@@ -103,6 +114,15 @@ type ask struct {
 	over     resources
 	obstacle *api.Cause
 }
+
+// outcome is the best that any of an application's containers has had. It is zero if none was tried.
+type outcome uint8
+
+const (
+	hasNoNode outcome = iota + 1
+	awaitsRoom
+	hasRoom
+)
 
 type selection struct {
 	*view.View
@@ -124,8 +144,7 @@ type selection struct {
 	// reservations holds those that have not given way yet. dueReservations is set while a victim may have one.
 	reservations    []*candidate
 	dueReservations bool
-	// served is true for the applications for which a container has been placed, and false for those that got no node.
-	served map[model.ApplicationID]bool
+	outcomes        map[model.ApplicationID]outcome
 	// matures is how soon a container will have had its minimum run time, or zero.
 	matures time.Duration
 	// roundLeft is how much may be given notice in this step, beyond the first clearing.
@@ -145,7 +164,7 @@ func Select(v *view.View, inventory model.Inventory, terms Terms) Choice {
 	}
 	s := &selection{
 		View: v, Terms: terms, roomsIn: map[globalqueue.Partition][]*room{}, rankings: map[shape]*ranking{}, idleRooms: map[shape][]*room{},
-		hopeless: map[attempt]api.Cause{}, served: map[model.ApplicationID]bool{},
+		hopeless: map[attempt]api.Cause{}, outcomes: map[model.ApplicationID]outcome{},
 	}
 	for _, capacity := range v.State.Capacity {
 		for name, amount := range capacity.All() {
@@ -153,6 +172,7 @@ func Select(v *view.View, inventory model.Inventory, terms Terms) Choice {
 		}
 	}
 	s.openAccounts()
+	s.noteTurns()
 	s.openRooms(inventory.Nodes)
 	s.findCandidates(inventory.Containers)
 	asks, results := s.gatherAsks(inventory), make([]Result, len(terms.Claims))
@@ -163,22 +183,27 @@ func Select(v *view.View, inventory model.Inventory, terms Terms) Choice {
 		clear(s.hopeless)
 		s.placeAll(asks, results, false)
 	}
+	standing := map[globalqueue.Partition]bool{}
 	for _, result := range results {
-		if len(result.Free) > 0 && !result.Reserved.IsZero() && s.Stalled != nil && s.Stalled(result.Claim) {
+		if len(result.Idle) == 0 {
+			continue
+		}
+		if standing[result.Partition] = true; !result.Reserved.IsZero() && s.Stalled != nil && s.Stalled(result.Claim) {
 			s.dropVainReservations(asks[s.accounts[result.Key()]])
 		}
 	}
 	s.spareTheBusy()
-	return Choice{s.clearings, results, s.inTheWay(inventory.Requests), s.toAsk}
+	return Choice{s.clearings, results, s.inTheWay(inventory.Requests, standing), s.toAsk, standing}
 }
 
 // placeAll gives each claim a turn, and reports whether any had to give up reservations.
 func (s *selection) placeAll(asks map[*account][]*ask, results []Result, ownNotices bool) (gaveUp bool) {
 	for i, claim := range s.Terms.Claims {
 		a := s.accounts[claim.Key()]
-		results[i] = Result{Claim: claim, Free: results[i].Free}
+		results[i] = Result{Claim: claim, Free: results[i].Free, Idle: results[i].Idle}
 		for _, k := range asks[a] {
 			k.reason, k.guarantee, k.ownNotices = claim.Reason, claim.Reason == api.Reason_REASON_GUARANTEE, ownNotices
+			k.fallback = claim.Fallback
 			s.place(k, &results[i])
 		}
 		if !ownNotices && a.placed.IsZero() && claim.Target.Preemptable {
@@ -217,21 +242,41 @@ func (s *selection) gatherAsks(inventory model.Inventory) map[*account][]*ask {
 		}
 		asks[a][at].requests, waiting = append(asks[a][at].requests, &request), waiting+request.Count
 	}
+	for _, own := range asks {
+		fullestNodesFirst(own)
+	}
 	most := min(waiting, len(inventory.Containers))
 	s.clearings, s.victims = make([]Clearing, 0, most), make([]Victim, 0, most)
 	return asks
 }
 
+// fullestNodesFirst orders an application's equal requests for certain nodes, which the RM serves wherever there is room.
+// A victim that is larger than the containers then leaves less unused.
+func fullestNodesFirst(asks []*ask) {
+	for len(asks) > 0 {
+		first, count := asks[0].requests[0], 1
+		for ; first.Strict && count < len(asks); count++ {
+			if next := asks[count].requests[0]; !next.Strict || next.Application != first.Application || next.Size != first.Size {
+				break
+			}
+		}
+		slices.SortStableFunc(asks[:count], func(a, b *ask) int { return cmp.Compare(b.requests[0].Count, a.requests[0].Count) })
+		asks = asks[count:]
+	}
+}
+
 // inTheWay returns the applications that get nothing while another in their queue does, and that the RM would serve
-// before that one, or reserve its room for.
-func (s *selection) inTheWay(requests []model.Request) (applications []model.ApplicationID) {
+// before that one, or reserve its room for. While room stands free, so does any gainer's that has none yet.
+func (s *selection) inTheWay(requests []model.Request, standing map[globalqueue.Partition]bool) (applications []model.ApplicationID) {
 	behind := map[model.QueueInPartition]bool{}
 	for _, request := range slices.Backward(requests) {
-		served, tried := s.served[request.Application]
-		if served {
-			behind[request.Key()] = true
-		} else if behind[request.Key()] || tried && !s.accounts[request.Key()].placed.IsZero() {
+		a, outcome := s.accounts[request.Key()], s.outcomes[request.Application]
+		gains := a != nil && !a.placed.IsZero()
+		if gains && standing[request.Partition] && outcome < hasRoom || outcome < awaitsRoom && (behind[request.Key()] || gains && outcome == hasNoNode) {
 			applications = append(applications, request.Application)
+		}
+		if outcome >= awaitsRoom {
+			behind[request.Key()] = true
 		}
 	}
 	return slices.Compact(applications)

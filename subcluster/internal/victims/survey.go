@@ -82,7 +82,7 @@ func (u *survey) add(i int, k *kind, r *room) {
 	e := entry{rankOf(c, noticed, k.account.leaf.Due), int32(i), int32(len(u.kinds) - 1)}
 	switch {
 	case c.Phase == model.Leaving:
-		r.Free = r.Free.Add(k.size)
+		r.Free, r.idle = r.Free.Add(k.size), r.idle.Add(k.size)
 		k.account.release(k.size, nil)
 	case c.Phase == model.Reserved:
 		u.addReservation(r, u.describe(&candidate{}, e, r))
@@ -91,7 +91,7 @@ func (u *survey) add(i int, k *kind, r *room) {
 	case !k.master && !u.tooYoung(e):
 		a := k.application
 		u.entries = append(u.entries, e)
-		if a.spare++; !noticed && (a.oldest == nil || e.rank > a.oldest.rank) {
+		if a.spare++; a.oldest == nil || e.rank > a.oldest.rank {
 			a.oldest = &u.entries[len(u.entries)-1]
 		}
 		u.anyAnswer = u.anyAnswer || !noticed && c.Activity != nil

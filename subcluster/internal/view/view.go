@@ -53,6 +53,16 @@ type Claim struct {
 	*Leaf
 	Level  globalqueue.Resources
 	Reason api.Reason
+	// Fallback marks a claim to a guarantee that the plan has no part in.
+	Fallback bool
+}
+
+// rank puts the plan's claims ahead of others with the same reason.
+func (c Claim) rank() int {
+	if c.Fallback {
+		return 2*int(c.Reason) + 1
+	}
+	return 2 * int(c.Reason)
 }
 
 // New returns the view of a state. targets and last, the view of the step before, may be nil.
@@ -85,7 +95,7 @@ func New(now time.Time, state model.State, targets *model.Targets, last *View) *
 	}
 	// Large containers choose nodes first, since small ones fit in what they leave.
 	slices.SortFunc(v.Claims, func(a, b Claim) int {
-		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(v.Bulk(b.Next, b.Partition), v.Bulk(a.Next, a.Partition)), a.Key().Compare(b.Key()))
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(v.Bulk(b.Next, b.Partition), v.Bulk(a.Next, a.Partition)), a.Key().Compare(b.Key()))
 	})
 	return v
 }
@@ -116,8 +126,12 @@ func (v *View) classify(leaf *Leaf, target *model.Target) {
 	if leaf.Pending.IsZero() {
 		return
 	}
-	leaf.Short = v.Counted(target.GuaranteeClaim.Sub(leaf.Running))
-	for _, claim := range [...]Claim{{leaf, target.GuaranteeClaim, api.Reason_REASON_GUARANTEE}, {leaf, target.SurplusClaim, api.Reason_REASON_SURPLUS}} {
+	leaf.Short = v.Counted(target.GuaranteeClaim.Max(target.FallbackClaim).Sub(leaf.Running))
+	for _, claim := range [...]Claim{
+		{leaf, target.GuaranteeClaim, api.Reason_REASON_GUARANTEE, false},
+		{leaf, target.FallbackClaim, api.Reason_REASON_GUARANTEE, true},
+		{leaf, target.SurplusClaim, api.Reason_REASON_SURPLUS, false},
+	} {
 		if v.Exceeds(claim.Level, leaf.Running) {
 			v.Claims, leaf.Claims = append(v.Claims, claim), true
 		}
@@ -152,7 +166,12 @@ func (v *View) Reaches(reason api.Reason, victim *Leaf) bool {
 
 // Preemptable reports whether a leaf may lose more than the plan lists, where its floor allows that.
 func (v *View) Preemptable(leaf *Leaf) bool {
-	return leaf.Target.Preemptable && leaf.Short.IsZero() && v.Exceeds(leaf.Used, leaf.Protected)
+	return v.Unprotected(leaf) && (leaf.Pending.IsZero() || !v.Exceeds(leaf.Target.GuaranteeClaim, leaf.Running))
+}
+
+// Unprotected is Preemptable for a leaf whose own claim is of no account.
+func (v *View) Unprotected(leaf *Leaf) bool {
+	return leaf.Target.Preemptable && v.Exceeds(leaf.Used, leaf.Protected)
 }
 
 // timeToCommit is what a drain allows for each container's record, which is committed before its grace period starts.
@@ -191,5 +210,5 @@ func (v *View) Doubts(application model.ApplicationID) bool {
 // AboveFloor reports whether a leaf may have containers to spare beyond the plan's.
 func (v *View) AboveFloor(leaf *Leaf) bool {
 	floor, sent := v.Targets.Floors[leaf.Key()]
-	return sent && v.Preemptable(leaf) && v.Exceeds(leaf.Running, floor.Safe())
+	return sent && v.Unprotected(leaf) && v.Exceeds(leaf.Running, floor.Safe())
 }

@@ -14,7 +14,7 @@ import (
 // Verdict words what is done about a claim. No cause means that containers are preempted for it.
 func Verdict(v *view.View, claim view.Claim, cause api.Cause, until time.Time) *api.Verdict {
 	verdict := &api.Verdict{
-		Queue: string(claim.Queue), Partition: string(claim.Partition), Reason: claim.Reason,
+		Queue: string(claim.Queue), Partition: string(claim.Partition), Reason: claim.Reason, Fallback: claim.Fallback,
 		Decision: api.Decision_DECISION_WAIT, Cause: cause, Lacking: api.NewResources(v.Counted(claim.Level.Sub(claim.Running))),
 	}
 	switch cause {
@@ -36,21 +36,22 @@ func Verdicts(v *view.View, results []victims.Result, clearings []victims.Cleari
 	type claimed struct {
 		model.QueueInPartition
 		api.Reason
+		fallback bool
 	}
 	firstKill := map[claimed]time.Time{}
 	for i, clearing := range clearings {
-		key, deadline := claimed{clearing.Request.Key(), clearing.Reason}, deadlines[i]
+		key, deadline := claimed{clearing.Request.Key(), clearing.Reason, clearing.Fallback}, deadlines[i]
 		if first, known := firstKill[key]; !known || deadline.Before(first) {
 			firstKill[key] = deadline
 		}
 	}
 	for _, result := range results {
-		until, preempts := firstKill[claimed{result.Key(), result.Reason}]
+		until, preempts := firstKill[claimed{result.Key(), result.Reason, result.Fallback}]
 		cause := result.Obstacle
 		switch {
 		case preempts:
 			cause = api.Cause_CAUSE_UNSPECIFIED
-		case len(result.Free) > 0:
+		case result.Free:
 			cause = api.Cause_CAUSE_FREE_ROOM
 		case cause == api.Cause_CAUSE_BUDGET:
 			until = refill

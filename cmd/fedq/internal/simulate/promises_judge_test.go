@@ -31,18 +31,24 @@ type judge struct {
 	guaranteed books
 	local      []map[key]globalqueue.QueueShare // by member
 	held       []books
+	// maxima are the RMs' own.
+	maxima []books
 	// killed and gained are by member and partition, and so is the largest container that was killed.
 	killed, gained, largest []books
 	gainers                 []map[key]bool
-	lastKill                []time.Duration
-	lastChange              time.Duration
-	losses                  int
+	// lastUptake is the last kill, or the last growth that followed it without a long pause.
+	lastUptake []time.Duration
+	// traded is what has just been killed under a queue for another of its leaves, and has not started again.
+	traded     []books
+	lastTrade  map[int]time.Duration
+	lastChange time.Duration
+	losses     int
 	// broken has a line for each fault, by promise.
 	broken map[string][]string
 }
 
 func newJudge(r *run) (*judge, error) {
-	j := &judge{run: r, guaranteed: books{}, broken: map[string][]string{}}
+	j := &judge{run: r, guaranteed: books{}, lastTrade: map[int]time.Duration{}, broken: map[string][]string{}}
 	snapshot := r.emptySnapshot(0)
 	plan, err := globalqueue.Calculate(snapshot, globalqueue.Federated)
 	if err != nil {
@@ -60,9 +66,9 @@ func newJudge(r *run) (*judge, error) {
 		for _, share := range alone.Queues {
 			shares[key{Queue: share.Path, Partition: share.Partition}] = share
 		}
-		j.local, j.held, j.lastKill = append(j.local, shares), append(j.held, books{}), append(j.lastKill, -time.Hour)
+		j.local, j.held, j.lastUptake = append(j.local, shares), append(j.held, books{}), append(j.lastUptake, -time.Hour)
 		j.killed, j.gained, j.largest = append(j.killed, books{}), append(j.gained, books{}), append(j.largest, books{})
-		j.gainers = append(j.gainers, map[key]bool{})
+		j.gainers, j.traded = append(j.gainers, map[key]bool{}), append(j.traded, books{})
 	}
 	return j, nil
 }
@@ -76,6 +82,16 @@ func (j *judge) fault(promise, format string, values ...any) {
 func (j *judge) everywhere(queue key) (total amount) {
 	for _, held := range j.held {
 		total = total.Add(held[queue])
+	}
+	return total
+}
+
+// tradeTime is how long freed room takes to reach its gainer.
+const tradeTime = 2 * time.Second
+
+func (j *judge) beingTraded(queue key) (total amount) {
+	for _, traded := range j.traded {
+		total = total.Add(traded[queue])
 	}
 	return total
 }
@@ -111,36 +127,44 @@ func (j *judge) look() {
 			waiting[m].add(holding.QueueInPartition, holding.Waiting)
 			if now := j.held[m][holding.QueueInPartition]; now != before[holding.QueueInPartition] {
 				j.lastChange = j.now
-				if growth := now.Sub(before[holding.QueueInPartition]); !growth.IsZero() && j.now-j.lastKill[m] < 2*grace {
+				if growth := now.Sub(before[holding.QueueInPartition]); !growth.IsZero() && j.now-j.lastUptake[m] < 2*grace {
+					j.lastUptake[m] = j.now
 					root := key{Partition: holding.Partition}
 					j.gained[m][root], j.gainers[m][holding.QueueInPartition] = j.gained[m][root].Add(growth), true
 				}
 			}
 		}
+		for queue, traded := range j.traded[m] {
+			if j.traded[m][queue] = traded.Sub(j.held[m][queue].Sub(before[queue])); j.now-j.lastTrade[m] > tradeTime {
+				delete(j.traded[m], queue)
+			}
+		}
 	}
 	losses := j.meter.losses[j.losses:]
 	j.losses = len(j.meter.losses)
+	// The gainer may be under an ancestor in which another leaf waits. That ancestor then has the room back at once.
+	trades := func(m int, leaf, queue key) bool { return queue != leaf && waiting[m][queue] != waiting[m][leaf] }
 	last := books{}
 	for _, loss := range losses {
-		_, leaf := j.place(loss)
-		for leaf.Queue = range leaf.Queue.Lineage() {
-			last[leaf] = last[leaf].Max(j.counted(loss.Size))
+		m, leaf := j.place(loss)
+		for queue := leaf; queue.Queue != "root"; queue.Queue = queue.Queue.Parent() {
+			if trades(m, leaf, queue) {
+				j.traded[m][queue], j.lastTrade[m] = j.traded[m][queue].Add(j.counted(loss.Size)), j.now
+			} else {
+				last[queue] = last[queue].Max(j.counted(loss.Size))
+			}
 		}
 	}
 	for _, loss := range losses {
 		m, leaf := j.place(loss)
 		root := key{Partition: leaf.Partition}
-		j.killed[m][root], j.largest[m][root], j.lastKill[m] = j.killed[m][root].Add(j.counted(loss.Size)), j.largest[m][root].Max(loss.Size), j.now
-		for queue := leaf; queue.Queue != "root"; queue.Queue = queue.Queue.Parent() {
-			// The gainer may be under an ancestor in which another leaf waits.
-			if queue != leaf && waiting[m][queue] != waiting[m][leaf] {
-				break
-			}
+		j.killed[m][root], j.largest[m][root], j.lastUptake[m] = j.killed[m][root].Add(j.counted(loss.Size)), j.largest[m][root].Max(loss.Size), j.now
+		for queue := leaf; queue.Queue != "root" && !trades(m, leaf, queue); queue.Queue = queue.Queue.Parent() {
 			// A guarantee of no GPUs, of the federation or of this sub-cluster, guards no work that holds one.
 			if loss.Size.Get("yarn.io/gpu") > 0 && j.local[m][queue].Guaranteed.Get("yarn.io/gpu") == 0 {
 				continue
 			}
-			if withinGuarantee(j.everywhere(queue).Add(last[queue]), j.guaranteed[queue]) &&
+			if withinGuarantee(j.everywhere(queue).Add(last[queue]).Add(j.beingTraded(queue)), j.guaranteed[queue]) &&
 				withinGuarantee(j.held[m][queue].Add(last[queue]), j.counted(j.local[m][queue].Guaranteed).Sub(amount{Memory: 1})) {
 				j.fault("safe", "%v lost %v on %s and is left with %v there, and %v of %v in all", queue, loss.Size, loss.Node, j.held[m][queue], j.everywhere(queue), j.guaranteed[queue])
 			}
@@ -230,20 +254,26 @@ func (j *judge) clears(m int, n subcluster.Node, containers []subcluster.Contain
 		}
 	}
 	for queue := request.Key(); queue.Queue != "root"; queue.Queue = queue.Queue.Parent() {
-		if !j.counted(j.held[m][queue].Sub(taken[queue]).Add(request.Size)).Fits(j.local[m][queue].Maximum) {
+		if !j.counted(j.held[m][queue].Sub(taken[queue]).Add(request.Size)).Fits(j.maxima[m][queue]) {
 			return false
 		}
 	}
 	return j.counted(request.Size).Fits(n.Free)
 }
 
-// runnable returns what each queue holds, and asks for that can run, in each sub-cluster.
+// runnable returns what each queue holds, and asks for that can run, in each sub-cluster. It also reads the maxima.
 func (j *judge) runnable() ([]books, error) {
 	demand := make([]books, len(j.members))
 	for m, member := range j.members {
 		state, err := member.rm.Read(context.Background())
 		if demand[m] = (books{}); err != nil {
 			return nil, err
+		}
+		j.maxima = append(j.maxima, books{})
+		for _, queue := range state.Queues {
+			for _, limit := range queue.Limits {
+				j.maxima[m][key{Queue: queue.Path, Partition: limit.Partition}] = limit.Maximum
+			}
 		}
 		for _, cell := range state.Cells {
 			demand[m].add(cell.Key(), cell.Used.Sub(cell.Reserved).Add(cell.Pending))
@@ -323,6 +353,9 @@ func (j *judge) judgeAgainst(stock *judge) {
 func (j *judge) largestAsked() books {
 	largest := books{}
 	for _, submitted := range j.jobs {
+		for queue := range submitted.parts[0].Queue.Lineage() {
+			largest[key{Queue: queue}] = largest[key{Queue: queue}].Max(submitted.parts[0].Master)
+		}
 		for _, group := range submitted.parts[0].Groups {
 			for queue := range submitted.parts[0].Queue.Lineage() {
 				largest[key{Queue: queue, Partition: group.Partition}] = largest[key{Queue: queue, Partition: group.Partition}].Max(group.Size)

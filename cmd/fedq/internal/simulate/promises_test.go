@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -111,12 +112,17 @@ func brokenPromises(t *testing.T, w *world, seed uint64, tamper func(*api.Target
 	}
 	l.control = tapped.control(l.run)
 	j := settle(t, l, tapped.promisesMore)
+	var leaves []globalqueue.QueuePath
+	for _, leaf := range w.leaves {
+		leaves = append(leaves, globalqueue.QueuePath(leaf))
+	}
 
 	if clear(tapped.traced); *traceWorld {
 		fmt.Println("At the end:")
 		for _, member := range l.to(l.now + time.Second).members {
-			inventory, _ := member.rm.Inventory(t.Context(), subcluster.Scope{})
-			fmt.Println(l.now, member.id, "nodes", inventory.Nodes)
+			inventory, _ := member.rm.Inventory(t.Context(), subcluster.Scope{Victims: leaves, Gainers: leaves})
+			listing, _ := json.Marshal(inventory)
+			fmt.Println(l.now, member.id, "inventory", string(listing))
 		}
 	}
 	if l.lastKill() > lastArrival+10*time.Minute {
@@ -128,10 +134,6 @@ func brokenPromises(t *testing.T, w *world, seed uint64, tamper func(*api.Target
 		}
 	}
 	j.judgeKills()
-	var leaves []globalqueue.QueuePath
-	for _, leaf := range w.leaves {
-		leaves = append(leaves, globalqueue.QueuePath(leaf))
-	}
 	if err := j.judgeShortfalls(leaves, w.plain); err != nil {
 		t.Fatal(err)
 	}
@@ -140,10 +142,6 @@ func brokenPromises(t *testing.T, w *world, seed uint64, tamper func(*api.Target
 	}
 	return j.broken
 }
-
-// knownShort has the federations of the usual sample in which fedq falls short today, each with the promise.
-// docs/benchmarks/agent.md says why.
-var knownShort = map[uint64]string{39: "of use"}
 
 func TestRandomFederationsKeepThePromises(t *testing.T) {
 	for seed := *firstWorld; seed < *firstWorld+*worlds; seed++ {
@@ -154,10 +152,6 @@ func TestRandomFederationsKeepThePromises(t *testing.T) {
 				fmt.Println(strings.ReplaceAll(w.text(), "}, {", "},\n  {"))
 			}
 			broken := brokenPromises(t, w, seed, func(*api.Targets) {})
-			if promise, known := knownShort[seed]; known && broken[promise] == nil {
-				t.Errorf("world %d now keeps its promise; take it off the list", seed)
-			}
-			delete(broken, knownShort[seed])
 			for _, promise := range slices.Sorted(maps.Keys(broken)) {
 				t.Errorf("world %d, %s: %s", seed, promise, slices.Min(broken[promise]))
 			}
@@ -165,9 +159,9 @@ func TestRandomFederationsKeepThePromises(t *testing.T) {
 	}
 }
 
-// In each of these, two queues once took a node from each other for ever.
-func TestNoTwoQueuesTakeTurns(t *testing.T) {
-	for _, seed := range []uint64{2330, 12806, 13204, 14634} {
+// In each of these, queues once took room from each other for ever.
+func TestNoQueuesTakeTurns(t *testing.T) {
+	for _, seed := range []uint64{1256, 2330, 2962, 2976, 4215, 6783, 6924, 7057, 7092, 11333, 12806, 13204, 14634} {
 		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); broken["steady"] != nil {
 			t.Errorf("world %d: %v", seed, broken)
 		}
@@ -181,6 +175,27 @@ func TestNoReservationOrNoticeKeepsAGainerFromItsRoom(t *testing.T) {
 		"another of its applications has reserved the headroom": 755,
 		"its reservations for larger containers fill its limit": 1817,
 		"two gainers share a node, and either needs the notice": 656,
+	} {
+		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); len(broken) > 0 {
+			t.Errorf("%s: %v", name, broken)
+		}
+	}
+}
+
+func TestWhatCannotRunHidesNothingThatCould(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"a sibling's container fits no node":                 2025,
+		"the leaf's container in another sub-cluster":        2933,
+		"a large container, and one with a GPU":              3470,
+		"one with a GPU, and a large one that is not owed":   13072,
+		"a request for one host uses up the user's limit":    4019,
+		"the victim's own claim cannot be served":            3339,
+		"the victim has its guarantee in GPUs, elsewhere":    2118,
+		"a chain of moves between two sub-clusters":          3238,
+		"a queue that goes first blocks the gainer's room":   5411,
+		"a small container would spoil a large one's node":   1647,
+		"room that a victim has yet to leave is not refused": 12411,
+		"a notice changes the order of a node's victims":     768,
 	} {
 		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); len(broken) > 0 {
 			t.Errorf("%s: %v", name, broken)
@@ -212,7 +227,7 @@ func TestABrokenRuleBreaksItsPromise(t *testing.T) {
 		"a parent's guarantee gives no claim": {"guarantee", each(func(target *api.Target) {
 			target.GuaranteeClaim = api.NewResources(target.GetGuaranteeClaim().Value().Min(target.GetGuaranteed().Value()))
 		})},
-		"nothing is claimed": {"no worse than stock", each(func(target *api.Target) { target.GuaranteeClaim = nil })},
+		"nothing is claimed": {"no worse than stock", each(func(target *api.Target) { target.GuaranteeClaim, target.Fallback = nil, nil })},
 		"any queue may lose anything": {"safe", func(targets *api.Targets) {
 			each(func(target *api.Target) { target.Reason, target.Keep = api.Reason_REASON_GUARANTEE, nil })(targets)
 			targets.Floors = nil
