@@ -12,7 +12,7 @@ import (
 //   - While the room is fresh, only gainers that have room are served. One container of another's on each cleared node
 //     would leave none that they fit on. For the same reason the gainers with the largest containers go first.
 //   - While a gainer has room, a queue whose container fits nowhere is left out. The RM would save the room up for it.
-//     A request that is further down its queue can do the same, so only queues that have room go first then.
+//     A request further down a queue can do the same. So if the room stays free, only queues that have room go first.
 func (s *Step) services() map[model.QueueInPartition]model.Service {
 	if !s.Enforces() || s.Settings.HoldFreedRoom == 0 {
 		return nil
@@ -62,7 +62,7 @@ func (s *Step) services() map[model.QueueInPartition]model.Service {
 		case services[key] != model.InTurn:
 		case leaf.Short.IsZero() && p.free && !s.Exceeds(leaf.Target.Ideal, leaf.Used):
 			services[key] = model.Withheld
-		case s.standing[leaf.Partition] && !s.hasRoom[leaf]:
+		case s.blocked[leaf.Partition] && !s.hasRoom[leaf]:
 		case !leaf.Short.IsZero():
 			services[key] = model.First
 		case !leaf.Target.Unmet.IsZero() && !leaf.Next.IsZero() && !s.Exceeds(leaf.Used.Add(leaf.Next), leaf.Target.Ideal):

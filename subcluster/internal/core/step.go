@@ -52,8 +52,8 @@ type Step struct {
 	verdicts []*api.Verdict
 	// hasRoom has the gainers for which a node has room now, or is about to.
 	hasRoom map[*view.Leaf]bool
-	// standing has the partitions in which room stands free for a gainer.
-	standing map[globalqueue.Partition]bool
+	// blocked has the partitions in which the RM leaves a gainer's room free.
+	blocked map[globalqueue.Partition]bool
 }
 
 // Result is what a step has decided. Its records are in the ledger.
@@ -168,8 +168,9 @@ func (s *Step) Finish(inventory *model.Inventory) Result {
 func (s *Step) enforce(inventory model.Inventory) Result {
 	s.observer = contract.Observer{}
 	budget, queueBudgets := s.Ledger.Budget(s.View)
+	s.blocked = s.turnover.Blocked(s.View)
 	choice := victims.Select(s.View, inventory, victims.Terms{
-		Claims: s.claims, Noticed: s.Ledger.Noticed, Cleared: s.Ledger.Cleared, Most: s.most, Turns: s.Ledger.Turns(s.View),
+		Claims: s.claims, Noticed: s.Ledger.Noticed, Cleared: s.Ledger.Cleared, Most: s.most, Turns: s.Ledger.Turns(s.View), Blocked: s.blocked,
 		Stalled: func(claim view.Claim) bool { return s.turnover.Stalled(s.View, claim) },
 		MayMove: func(id model.ContainerID) bool { return s.Ledger.MayMove(s.View, id) },
 		Budget:  budget, QueueBudgets: queueBudgets, Round: s.Settings.TotalPreemptionPerRound,
@@ -178,9 +179,11 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 	clearings := slices.DeleteFunc(choice.Clearings, func(c victims.Clearing) bool { return s.Now.Before(s.Ledger.RetryAt(c.Request)) })
 	notices, kills, deadlines := s.Ledger.Advance(s.View, clearings, inventory.Applications)
 
-	s.standing = choice.Standing
 	for _, result := range choice.Results {
 		s.hasRoom[result.Leaf] = s.hasRoom[result.Leaf] || result.Free
+		if len(result.Idle) > 0 {
+			s.turnover.NoteRoom(s.View, result.Claim)
+		}
 	}
 	result := Result{Orders: s.orders(), Cells: s.cells(inventory.Requests), Drain: s.drainProgress(inventory.Containers)}
 	result.Orders.Notices, result.Orders.Kills, result.Orders.Deferred = notices, kills, choice.Deferred

@@ -50,6 +50,8 @@ type Terms struct {
 	MayMove func(model.ContainerID) bool
 	// Stalled reports whether a claim has had time to take free room, and has not. It may be nil.
 	Stalled func(view.Claim) bool
+	// Blocked has the partitions in which the RM leaves a gainer's room free.
+	Blocked map[globalqueue.Partition]bool
 	// Cleared yields the nodes on which room has been freed, each with its gainer.
 	Cleared iter.Seq2[model.NodeID, model.QueueInPartition]
 	// Turns has who has lately lost a container to whom.
@@ -70,8 +72,6 @@ type Choice struct {
 	Deferred  []model.ApplicationID
 	// Ask has the applications that are to lose a container, and could lose another instead.
 	Ask []model.ApplicationID
-	// Standing has the partitions in which room stands free for a gainer.
-	Standing map[globalqueue.Partition]bool
 }
 
 // Result is what came of one claim.
@@ -183,17 +183,13 @@ func Select(v *view.View, inventory model.Inventory, terms Terms) Choice {
 		clear(s.hopeless)
 		s.placeAll(asks, results, false)
 	}
-	standing := map[globalqueue.Partition]bool{}
 	for _, result := range results {
-		if len(result.Idle) == 0 {
-			continue
-		}
-		if standing[result.Partition] = true; !result.Reserved.IsZero() && s.Stalled != nil && s.Stalled(result.Claim) {
+		if len(result.Idle) > 0 && !result.Reserved.IsZero() && s.Stalled != nil && s.Stalled(result.Claim) {
 			s.dropVainReservations(asks[s.accounts[result.Key()]])
 		}
 	}
 	s.spareTheBusy()
-	return Choice{s.clearings, results, s.inTheWay(inventory.Requests, standing), s.toAsk, standing}
+	return Choice{s.clearings, results, s.inTheWay(inventory.Requests), s.toAsk}
 }
 
 // placeAll gives each claim a turn, and reports whether any had to give up reservations.
@@ -266,13 +262,13 @@ func fullestNodesFirst(asks []*ask) {
 }
 
 // inTheWay returns the applications that get nothing while another in their queue does, and that the RM would serve
-// before that one, or reserve its room for. While room stands free, so does any gainer's that has none yet.
-func (s *selection) inTheWay(requests []model.Request, standing map[globalqueue.Partition]bool) (applications []model.ApplicationID) {
+// before that one, or reserve its room for. Where the RM is blocked, any gainer's that has no room yet may be the cause.
+func (s *selection) inTheWay(requests []model.Request) (applications []model.ApplicationID) {
 	behind := map[model.QueueInPartition]bool{}
 	for _, request := range slices.Backward(requests) {
 		a, outcome := s.accounts[request.Key()], s.outcomes[request.Application]
 		gains := a != nil && !a.placed.IsZero()
-		if gains && standing[request.Partition] && outcome < hasRoom || outcome < awaitsRoom && (behind[request.Key()] || gains && outcome == hasNoNode) {
+		if gains && s.Blocked[request.Partition] && outcome < hasRoom || outcome < awaitsRoom && (behind[request.Key()] || gains && outcome == hasNoNode) {
 			applications = append(applications, request.Application)
 		}
 		if outcome >= awaitsRoom {

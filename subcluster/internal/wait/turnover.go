@@ -46,6 +46,9 @@ type history struct {
 	// shortSince is zero unless the cell has a claim. grew is when it last grew, or else shortSince.
 	shortSince, grew time.Time
 	isNew            bool
+	// roomSince is when the cell's room came free, if it has stood so ever since. hasRoom is set in each such step.
+	roomSince time.Time
+	hasRoom   bool
 }
 
 // Measure takes in a step's view, and the cells that have a part in a preemption.
@@ -94,6 +97,10 @@ func (h *history) follow(v *view.View, leaf *view.Leaf, demand float64) {
 		h.rose = v.Now
 	}
 	h.usual, h.guaranteed, h.seen = max(demand, h.usual), leaf.Target.Guaranteed, v.Now
+	if !h.hasRoom || !leaf.Granted.IsZero() {
+		h.roomSince = time.Time{}
+	}
+	h.hasRoom = false
 	switch {
 	case !leaf.Claims:
 		h.shortSince, h.isNew = time.Time{}, false
@@ -109,6 +116,25 @@ func (h *history) follow(v *view.View, leaf *view.Leaf, demand float64) {
 // Stalled reports whether a claim has had time to take idle room, and has not.
 func (t *Turnover) Stalled(v *view.View, claim view.Claim) bool {
 	return v.Now.Sub(t.cells[claim.Key()].grew) >= view.Uptake
+}
+
+// NoteRoom notes that room stands free for a claim in this step.
+func (t *Turnover) NoteRoom(v *view.View, claim view.Claim) {
+	h := t.cells[claim.Key()]
+	if h.hasRoom = true; h.roomSince.IsZero() {
+		h.roomSince = v.Now
+	}
+}
+
+// Blocked returns the partitions in which a claim's room has stood free for longer than it takes to be granted.
+func (t *Turnover) Blocked(v *view.View) map[globalqueue.Partition]bool {
+	blocked := map[globalqueue.Partition]bool{}
+	for _, claim := range v.Claims {
+		if since := t.cells[claim.Key()].roomSince; !since.IsZero() && v.Now.Sub(since) >= view.Uptake {
+			blocked[claim.Partition] = true
+		}
+	}
+	return blocked
 }
 
 // Wait returns what a claim waits for and until when, or no cause if it does not.
