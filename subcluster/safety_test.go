@@ -9,7 +9,7 @@ import (
 
 func bFallsBack(levelGB int, creditor string) *api.Target {
 	target := holds("root.b", 0)
-	target.Fallback = &api.FallbackClaim{Level: api.NewResources(gb(levelGB)), Creditor: creditor, ShortQueue: creditor}
+	target.Fallback = &api.FallbackClaim{Level: api.NewResources(gb(levelGB)), Creditor: creditor}
 	return target
 }
 

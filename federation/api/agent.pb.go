@@ -2386,10 +2386,7 @@ type FallbackClaim struct {
 	// The level of running work up to which others may be preempted for the cell.
 	Level *Resources `protobuf:"bytes,1,opt,name=level,proto3" json:"level,omitempty"`
 	// The queue that is to grow: the cell's leaf, or one above it. Nothing is taken from under that queue.
-	Creditor string `protobuf:"bytes,2,opt,name=creditor,proto3" json:"creditor,omitempty"`
-	// The queue that is below its guarantee. Where that is not the creditor, the creditor grows here in order to give it
-	// room in another sub-cluster. The queues above the short one may then go down to their local shares meanwhile.
-	ShortQueue    string `protobuf:"bytes,3,opt,name=short_queue,json=shortQueue,proto3" json:"short_queue,omitempty"`
+	Creditor      string `protobuf:"bytes,2,opt,name=creditor,proto3" json:"creditor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2434,13 +2431,6 @@ func (x *FallbackClaim) GetLevel() *Resources {
 func (x *FallbackClaim) GetCreditor() string {
 	if x != nil {
 		return x.Creditor
-	}
-	return ""
-}
-
-func (x *FallbackClaim) GetShortQueue() string {
-	if x != nil {
-		return x.ShortQueue
 	}
 	return ""
 }
@@ -3141,12 +3131,10 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x05unmet\x18\n" +
 	" \x01(\v2\x12.fedq.v1.ResourcesR\x05unmet\x122\n" +
 	"\bsettings\x18\v \x01(\v2\x16.fedq.v1.QueueSettingsR\bsettings\x122\n" +
-	"\bfallback\x18\f \x01(\v2\x16.fedq.v1.FallbackClaimR\bfallback\"v\n" +
+	"\bfallback\x18\f \x01(\v2\x16.fedq.v1.FallbackClaimR\bfallback\"U\n" +
 	"\rFallbackClaim\x12(\n" +
 	"\x05level\x18\x01 \x01(\v2\x12.fedq.v1.ResourcesR\x05level\x12\x1a\n" +
-	"\bcreditor\x18\x02 \x01(\tR\bcreditor\x12\x1f\n" +
-	"\vshort_queue\x18\x03 \x01(\tR\n" +
-	"shortQueue\"\xc3\x01\n" +
+	"\bcreditor\x18\x02 \x01(\tR\bcreditor\"\xc3\x01\n" +
 	"\rQueueSettings\x12J\n" +
 	"\x14max_wait_before_kill\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x11maxWaitBeforeKill\x12;\n" +
 	"\fmin_run_time\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\n" +

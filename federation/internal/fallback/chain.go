@@ -20,7 +20,7 @@ func (f *finder) claimByChain(creditor int) {
 			continue
 		}
 		if !c.granted {
-			f.grant(c, Claim{Amount: c.Next, Creditor: creditor, For: creditor})
+			f.grant(c, Claim{Amount: c.Next, Creditor: creditor})
 		}
 		// Until its agent gives up, containers that end by themselves may serve it.
 		if c.Fallback == Stuck {
@@ -72,7 +72,7 @@ func (f *finder) lastLink(first *cell, creditor int) *cell {
 
 // grantLink lets a link grow, and with it every queue above it that has nothing to spare for the one that is short.
 func (f *finder) grantLink(link *cell, short int) {
-	claim := Claim{Amount: link.Next, Creditor: link.Queue, For: short}
+	claim := Claim{Amount: link.Next, Creditor: link.Queue}
 	for q := link.Queue; q != None && !f.within(short, q); q = f.queues[q].Parent {
 		if !f.queues[q].spares() {
 			claim.Creditor = q

@@ -70,7 +70,5 @@ func (c *Cell) couldUse(amount resources) bool {
 // Claim lets a cell grow by an amount, at the cost of queues outside its creditor.
 type Claim struct {
 	Site, Cell, Creditor int
-	// For is the queue that is short. In a chain it is not the creditor, which grows only to give up room elsewhere.
-	For    int
-	Amount resources
+	Amount               resources
 }

@@ -57,8 +57,8 @@ func (f *federation) claims() string {
 	var claims []string
 	for _, c := range Find(f.queues, f.sites) {
 		name := func(q int) byte { return "pxyab"[q] }
-		claims = append(claims, fmt.Sprintf("%c %s +%d outside %c for %c",
-			name(f.sites[c.Site].Cells[c.Cell].Queue), []string{"east", "west", "north"}[c.Site], c.Amount.Memory>>10, name(c.Creditor), name(c.For)))
+		claims = append(claims, fmt.Sprintf("%c %s +%d outside %c",
+			name(f.sites[c.Site].Cells[c.Cell].Queue), []string{"east", "west", "north"}[c.Site], c.Amount.Memory>>10, name(c.Creditor)))
 	}
 	slices.Sort(claims)
 	return strings.Join(claims, "; ")
@@ -84,15 +84,15 @@ func TestClaims(t *testing.T) {
 		want    string
 	}{
 		"none while the plan's claim may be met": {func(f *federation) { siblings(f, Waiting) }, ""},
-		"a stuck cell is tried first":            {func(f *federation) { siblings(f, Stuck) }, "x east +16 outside x for x"},
+		"a stuck cell is tried first":            {func(f *federation) { siblings(f, Stuck) }, "x east +16 outside x"},
 		"then its sibling, while it keeps its claim": {func(f *federation) {
 			ofX, _ := siblings(f, Stuck)
 			ofX.Fallback = Stuck
-		}, "x east +16 outside x for x; y west +16 outside p for p"},
+		}, "x east +16 outside x; y west +16 outside p"},
 		"one with notices out stays when another cell's turn comes again": {func(f *federation) {
 			_, ofY := siblings(f, Waiting)
 			ofY.Fallback = Preempting
-		}, "y west +16 outside p for p"},
+		}, "y west +16 outside p"},
 		"but not when the plan's own claim has notices out": {func(f *federation) {
 			_, ofY := siblings(f, Preempting)
 			ofY.Fallback = Preempting
@@ -100,7 +100,7 @@ func TestClaims(t *testing.T) {
 		"no more than a maximum allows": {func(f *federation) {
 			ofX, _ := siblings(f, Stuck)
 			ofX.Fallback, f.queues[y].Capped, f.queues[y].Maximum = Stuck, true, gb(26)
-		}, "x east +16 outside x for x; y west +6 outside p for p"},
+		}, "x east +16 outside x; y west +6 outside p"},
 		"none for less than a container": {func(f *federation) { f.cell(east, a, 29, 10); f.cell(east, b, 50, 0) }, ""},
 		"none where nobody has surplus":  {func(f *federation) { f.cell(east, a, 10, 10); f.cell(east, b, 30, 0) }, ""},
 		"none where the plan is taking that surplus": {func(f *federation) {
@@ -112,23 +112,23 @@ func TestClaims(t *testing.T) {
 		"idle room will do": {func(f *federation) {
 			f.cell(east, a, 10, 10)
 			f.sites[east].Idle = gb(2)
-		}, "a east +10 outside a for a"},
+		}, "a east +10 outside a"},
 		"a container of another shape may fit where the next does not": {func(f *federation) {
 			f.cell(east, b, 50, 0)
 			c := f.cell(east, a, 20, 40)
 			c.Next, c.Pending, f.queues[a].Guaranteed = gb(16), c.Pending.With("gpu", 4), gb(30).With("gpu", 2)
-		}, "a east +10 outside a for a"},
+		}, "a east +10 outside a"},
 
-		"a chain waits for the first cell's agent": {func(f *federation) { chain(f, Waiting); f.cell(west, b, 40, 0) }, "x east +2 outside p for p"},
+		"a chain waits for the first cell's agent": {func(f *federation) { chain(f, Waiting); f.cell(west, b, 40, 0) }, "x east +2 outside p"},
 		"then its last link grows": {
-			func(f *federation) { chain(f, Stuck); f.cell(west, b, 40, 0) }, "a west +2 outside a for p; x east +2 outside p for p",
+			func(f *federation) { chain(f, Stuck); f.cell(west, b, 40, 0) }, "a west +2 outside a; x east +2 outside p",
 		},
 		"of a longer one too, only the last": {func(f *federation) {
 			chain(f, Stuck)
 			f.cell(west, b, 30, 0)
 			f.cell(north, b, 0, 2)
 			f.sites[north].Idle = gb(2)
-		}, "b north +2 outside b for p; x east +2 outside p for p"},
+		}, "b north +2 outside b; x east +2 outside p"},
 		"no chain that ends nowhere": {func(f *federation) { chain(f, Stuck); f.cell(west, b, 30, 0) }, ""},
 		"none of unlike containers": {func(f *federation) {
 			chain(f, Stuck).Next = gb(4)

@@ -102,7 +102,7 @@ func (f *finder) claimDirectly(creditor int, underWay bool) {
 		}
 		amount := f.withinMaxima(c, q.owed(c.Pending))
 		if c.couldUse(amount) && (c.Next.Fits(f.sites[c.site].Idle) || f.anySurplus(c, creditor, false)) {
-			f.grant(c, Claim{Amount: amount, Creditor: creditor, For: creditor})
+			f.grant(c, Claim{Amount: amount, Creditor: creditor})
 		}
 	}
 }

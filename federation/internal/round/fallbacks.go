@@ -34,8 +34,8 @@ const (
 )
 
 type fallbackClaim struct {
-	level           globalqueue.Resources
-	creditor, short globalqueue.QueuePath
+	level    globalqueue.Resources
+	creditor globalqueue.QueuePath
 }
 
 func (f feedback) equal(other feedback) bool {
@@ -70,7 +70,7 @@ func (in Input) addFeedback(o *Outcome) (err error) {
 		site := searched[claim.Site]
 		index := site.targets[claim.Cell]
 		running := o.Header.Calculator.Counted(view.Cells[index].Used.Sub(view.Cells[index].Reserved))
-		view.fallbacks[index] = fallbackClaim{running.Add(claim.Amount), view.Queues[claim.Creditor].Path, view.Queues[claim.For].Path}
+		view.fallbacks[index] = fallbackClaim{running.Add(claim.Amount), view.Queues[claim.Creditor].Path}
 		if view.stalls[site.place] == allStalls && site.Cells[claim.Cell].Fallback != fallback.Stuck {
 			view.stalls[site.place] = planStalls
 		}

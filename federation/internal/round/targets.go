@@ -91,7 +91,7 @@ func (o *Outcome) wireTarget(view *View, index int32, limits restraint) *api.Tar
 	wire.Preemptable = listed && !inherited(o.Config.disabled, target.Queue)
 	wire.GuaranteeClaim, wire.SurplusClaim = api.NewResources(target.GuaranteeClaim), api.NewResources(target.SurplusClaim)
 	if claim, found := view.fallbacks[index]; found {
-		wire.Fallback = &api.FallbackClaim{Level: api.NewResources(claim.level), Creditor: string(claim.creditor), ShortQueue: string(claim.short)}
+		wire.Fallback = &api.FallbackClaim{Level: api.NewResources(claim.level), Creditor: string(claim.creditor)}
 	}
 	if target.Reason != "" && (target.Reason != globalqueue.ForDrain || limits.draining) {
 		wire.Reason, wire.Keep = Reasons[target.Reason], api.NewResources(keep(target, cell))

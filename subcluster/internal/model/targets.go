@@ -76,9 +76,9 @@ type Target struct {
 	GuaranteeClaim, SurplusClaim   globalqueue.Resources
 	Reason                         api.Reason
 	Preemptable                    bool
-	// FallbackClaim makes Creditor grow, for the guarantee of ShortQueue, which the plan's own claims leave short.
-	FallbackClaim        globalqueue.Resources
-	Creditor, ShortQueue globalqueue.QueuePath
+	// FallbackClaim makes Creditor grow, for a guarantee that the plan's own claims leave short.
+	FallbackClaim globalqueue.Resources
+	Creditor      globalqueue.QueuePath
 }
 
 // Claimed is the highest level of any of its claims.
@@ -130,7 +130,6 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 			Preemptable:      wire.GetPreemptable(),
 			FallbackClaim:    wire.GetFallback().GetLevel().Value(),
 			Creditor:         globalqueue.QueuePath(wire.GetFallback().GetCreditor()),
-			ShortQueue:       globalqueue.QueuePath(wire.GetFallback().GetShortQueue()),
 		}
 		if own, leaf := wire.GetSettings(), t.Cells[i].Queue; own != nil {
 			t.Leaves[leaf] = t.SettingsOf(leaf).with(own)

@@ -40,6 +40,8 @@ type account struct {
 	stuck bool
 	// lostTo has the leaves that have lately had a container of this one's.
 	lostTo map[globalqueue.QueuePath]bool
+	// gained is set if it has lately had one of another's.
+	gained bool
 	// promised lists the nodes on which notices are open, or room has been freed, for it.
 	promised []*room
 }
@@ -83,6 +85,9 @@ func (s *selection) noteTurns() {
 					a.lostTo = map[globalqueue.QueuePath]bool{}
 				}
 				a.lostTo[turn.Gainer] = true
+			}
+			if a := s.accounts[model.QueueInPartition{Queue: turn.Gainer, Partition: partition}]; a != nil {
+				a.gained = true
 			}
 		}
 	}

@@ -22,8 +22,8 @@ func (s *selection) mayTake(c *candidate, k *ask, chosen []*candidate) bool {
 	if k.ownNotices && (k.account == nil || c.noticedFor != k.account) || k.account != nil && a.within(k.owed) {
 		return false
 	}
-	if k.guarantee && k.takesBack(c) && !k.owedBy(c) {
-		return false // The two would take turns.
+	if k.guarantee && k.takesTurn(c) && !k.owedBy(c) {
+		return false
 	}
 	planned := s.planned(c, k, chosen)
 	if !planned && (!s.goesBeyondPlan(k, a) || !a.above(s.line(a, c, k, false), c, k, chosen)) {
@@ -59,11 +59,9 @@ func (s *selection) line(a *account, c *candidate, k *ask, planned bool) resourc
 	if a.floor.Firm {
 		level = a.wholly(c)
 	}
-	switch alike := k.fallback && s.Counted(c.size) == k.size; {
+	switch {
 	case planned:
-	case alike && (k.account == nil || k.account.leaf.Target.ShortQueue.Within(a.path)):
-		return level.Min(a.floor.LocalShare) // It has the room back from the gainer, in another sub-cluster.
-	case alike && s.staysTaken(c, k):
+	case k.fallback && s.Counted(c.size) == k.size && (k.account == nil || s.staysTaken(c, k)):
 		return level // It ends less short than the gainer was.
 	case k.fallback, k.unfunded, k.crosses:
 		return a.wholly(c)
@@ -111,9 +109,10 @@ func (k *ask) owedBy(c *candidate) bool {
 	return false
 }
 
-// takesBack reports whether a container's leaf has lately had one of the gainer's.
-func (k *ask) takesBack(c *candidate) bool {
-	return k.account != nil && k.account.lostTo[c.account.path]
+// takesTurn reports whether room may be going round in a circle: the container's leaf has lately had one of the
+// gainer's, or the gainer has lately both gained and lost.
+func (k *ask) takesTurn(c *candidate) bool {
+	return k.account != nil && k.account.lostTo != nil && (k.account.gained || k.account.lostTo[c.account.path])
 }
 
 // wholly returns the level above which a queue can lose a container and keep its guarantee.

@@ -161,7 +161,7 @@ func TestRandomFederationsKeepThePromises(t *testing.T) {
 
 // In each of these, queues once took room from each other for ever.
 func TestNoQueuesTakeTurns(t *testing.T) {
-	for _, seed := range []uint64{1256, 2330, 2962, 2976, 4215, 6783, 6924, 7057, 7092, 11333, 12806, 13204, 14634} {
+	for _, seed := range []uint64{1256, 2330, 2962, 2976, 4215, 6783, 6924, 7057, 7092, 11333, 12806, 13204, 14634, 60700, 61925} {
 		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); broken["steady"] != nil {
 			t.Errorf("world %d: %v", seed, broken)
 		}
