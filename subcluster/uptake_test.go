@@ -1,10 +1,12 @@
 package subcluster
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"fedq/federation/api"
+	"fedq/globalqueue"
 )
 
 func TestFreedRoomIsHeldForItsGainerForAWhile(t *testing.T) {
@@ -244,5 +246,77 @@ func TestASmallContainerWaitsWhileALargeOneTakesItsNode(t *testing.T) {
 	b.rm.run("root.b", "n1", 1, 4, 0)
 	if b.run(time.Second); b.rm.service("root.c") != First {
 		t.Errorf("once it is taken, the small one's is %q", b.rm.service("root.c"))
+	}
+}
+
+func TestASmallContainerOfTheSameQueueSpoilsNoRoomForALargeOne(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 3, "n2": 3, "n3": 3})
+	for i, node := range []NodeID{"n1", "n2", "n3"} {
+		b.rm.run("root.a", node, 1, 3, time.Duration(i+1)*time.Minute)
+	}
+	b.rm.ask("root.b", 3, 1)
+	b.rm.ask("root.b", 1, 3)
+	b.rm.requests[0].Application = "small"
+	b.plan(aKeeps(0), bClaims(6))
+	for len(b.rm.killed) == 0 {
+		b.run(time.Second)
+	}
+	if !slices.Equal(b.rm.orders.Deferred, []ApplicationID{"small"}) {
+		t.Errorf("as the room is freed, the RM passes over %v", b.rm.orders.Deferred)
+	}
+	b.run(3 * time.Second)
+	b.wantNotices(2)
+	b.wantNoBackOff()
+	b.rm.requests = b.rm.requests[:1]
+	b.rm.run("root.b", "n2", 1, 3, 0)
+	if b.run(time.Second); len(b.rm.orders.Deferred) > 0 {
+		t.Errorf("once it is taken, the RM passes over %v", b.rm.orders.Deferred)
+	}
+}
+
+func TestRoomThatARivalTookEarlierIsNotHeldAgainstTheApplication(t *testing.T) {
+	b := contested(t)
+	b.rm.ask("root.c", 2, 1)
+	rival := bClaims(0)
+	rival.Queue, rival.SurplusClaim = "root.c", api.NewResources(gb(2))
+	b.plan(aKeeps(4), bClaims(4), rival)
+	for len(b.rm.killed) == 0 {
+		b.run(time.Second)
+	}
+	b.rm.run("root.c", "n1", 2, 1, 0)
+	b.rm.requests = b.rm.requests[:1]
+	b.run(time.Second)
+	b.plan(aKeeps(2), bClaims(4), holds("root.c", 2))
+	b.rm.run("root.b", "n1", 2, 1, 0)
+	b.run(5 * time.Second)
+	b.wantNoBackOff()
+}
+
+func TestAClaimThatVanishesAtEachKillBacksOff(t *testing.T) {
+	b := contested(t)
+	for end := b.now.Add(10 * time.Minute); b.now.Before(end); {
+		b.plan(aKeeps(7), bClaims(1))
+		if b.run(time.Second); len(b.rm.containers) < 8 {
+			b.plan(holds("root.a", 8), holds("root.b", 0))
+			b.run(10 * time.Second)
+			b.rm.run("root.a", "n1", 1, 1, 0)
+		}
+	}
+	// The first is free, and the others come after waits of 1 and 4 minutes.
+	b.wantKills(4)
+}
+
+func TestAQueueThatHasItsGPUsIsStillServedWorkThatNeedsNone(t *testing.T) {
+	for asked, wantGPUs := range map[int64]int64{0: 3, 1: 2} {
+		b := newBench(t, map[NodeID]int{"n1": 8})
+		b.settings.Calculator, b.rm.gpus = globalqueue.DominantCalculator, 4
+		b.rm.run("root.a", "n1", 1, 1, time.Minute)
+		b.rm.containers[0].Size = gb(1).With("yarn.io/gpu", 2)
+		b.rm.ask("root.a", 1, 1)
+		b.rm.requests[0].Size = gb(1).With("yarn.io/gpu", asked)
+		b.plan(&api.Target{Queue: "root.a", Ideal: api.NewResources(gb(2).With("yarn.io/gpu", 2))})
+		if b.run(2 * time.Second); b.rm.orders.Queues[0].Ideal != gb(2).With("yarn.io/gpu", wantGPUs) {
+			t.Errorf("asking for %d GPUs, it is served up to %v", asked, b.rm.orders.Queues[0].Ideal)
+		}
 	}
 }

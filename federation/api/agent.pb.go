@@ -2118,7 +2118,10 @@ type Floor struct {
 	// Its fraction of this sub-cluster. It names the same resources as the guarantee.
 	LocalShare *Resources `protobuf:"bytes,4,opt,name=local_share,json=localShare,proto3" json:"local_share,omitempty"`
 	// Set where the queue's last container may cross the guarantee in another sub-cluster, and so not here.
-	Firm          bool `protobuf:"varint,5,opt,name=firm,proto3" json:"firm,omitempty"`
+	Firm bool `protobuf:"varint,5,opt,name=firm,proto3" json:"firm,omitempty"`
+	// Absent unless the queue is below its guarantee now. It would not be with this much here. Unlike level, this counts
+	// on no preemption anywhere.
+	Owed          *Resources `protobuf:"bytes,6,opt,name=owed,proto3" json:"owed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2186,6 +2189,13 @@ func (x *Floor) GetFirm() bool {
 		return x.Firm
 	}
 	return false
+}
+
+func (x *Floor) GetOwed() *Resources {
+	if x != nil {
+		return x.Owed
+	}
+	return nil
 }
 
 type QueueInPartition struct {
@@ -3105,14 +3115,15 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tdrainLeft\x12\x18\n" +
 	"\arefusal\x18\v \x01(\tR\arefusal\x12*\n" +
 	"\arouting\x18\f \x01(\v2\x10.fedq.v1.RoutingR\arouting\x12&\n" +
-	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\xae\x01\n" +
+	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\xd6\x01\n" +
 	"\x05Floor\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
 	"\x05level\x18\x03 \x01(\v2\x12.fedq.v1.ResourcesR\x05level\x123\n" +
 	"\vlocal_share\x18\x04 \x01(\v2\x12.fedq.v1.ResourcesR\n" +
 	"localShare\x12\x12\n" +
-	"\x04firm\x18\x05 \x01(\bR\x04firm\"F\n" +
+	"\x04firm\x18\x05 \x01(\bR\x04firm\x12&\n" +
+	"\x04owed\x18\x06 \x01(\v2\x12.fedq.v1.ResourcesR\x04owed\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\"\x95\x04\n" +
@@ -3366,43 +3377,44 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	27, // 46: fedq.v1.Targets.floors:type_name -> fedq.v1.Floor
 	19, // 47: fedq.v1.Floor.level:type_name -> fedq.v1.Resources
 	19, // 48: fedq.v1.Floor.local_share:type_name -> fedq.v1.Resources
-	19, // 49: fedq.v1.Target.ideal:type_name -> fedq.v1.Resources
-	19, // 50: fedq.v1.Target.guaranteed:type_name -> fedq.v1.Resources
-	19, // 51: fedq.v1.Target.keep:type_name -> fedq.v1.Resources
-	4,  // 52: fedq.v1.Target.reason:type_name -> fedq.v1.Reason
-	19, // 53: fedq.v1.Target.guarantee_claim:type_name -> fedq.v1.Resources
-	19, // 54: fedq.v1.Target.surplus_claim:type_name -> fedq.v1.Resources
-	19, // 55: fedq.v1.Target.unmet:type_name -> fedq.v1.Resources
-	31, // 56: fedq.v1.Target.settings:type_name -> fedq.v1.QueueSettings
-	30, // 57: fedq.v1.Target.fallback:type_name -> fedq.v1.FallbackClaim
-	19, // 58: fedq.v1.FallbackClaim.level:type_name -> fedq.v1.Resources
-	37, // 59: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 60: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
-	32, // 61: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
-	37, // 62: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 63: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 64: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
-	37, // 65: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
-	37, // 66: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
-	7,  // 67: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
-	19, // 68: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
-	4,  // 69: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
-	19, // 70: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
-	8,  // 71: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
-	36, // 72: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
-	36, // 73: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
-	36, // 74: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
-	36, // 75: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
-	37, // 76: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
-	5,  // 77: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
-	6,  // 78: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
-	9,  // 79: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
-	10, // 80: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
-	80, // [80:81] is the sub-list for method output_type
-	79, // [79:80] is the sub-list for method input_type
-	79, // [79:79] is the sub-list for extension type_name
-	79, // [79:79] is the sub-list for extension extendee
-	0,  // [0:79] is the sub-list for field type_name
+	19, // 49: fedq.v1.Floor.owed:type_name -> fedq.v1.Resources
+	19, // 50: fedq.v1.Target.ideal:type_name -> fedq.v1.Resources
+	19, // 51: fedq.v1.Target.guaranteed:type_name -> fedq.v1.Resources
+	19, // 52: fedq.v1.Target.keep:type_name -> fedq.v1.Resources
+	4,  // 53: fedq.v1.Target.reason:type_name -> fedq.v1.Reason
+	19, // 54: fedq.v1.Target.guarantee_claim:type_name -> fedq.v1.Resources
+	19, // 55: fedq.v1.Target.surplus_claim:type_name -> fedq.v1.Resources
+	19, // 56: fedq.v1.Target.unmet:type_name -> fedq.v1.Resources
+	31, // 57: fedq.v1.Target.settings:type_name -> fedq.v1.QueueSettings
+	30, // 58: fedq.v1.Target.fallback:type_name -> fedq.v1.FallbackClaim
+	19, // 59: fedq.v1.FallbackClaim.level:type_name -> fedq.v1.Resources
+	37, // 60: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 61: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
+	32, // 62: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
+	37, // 63: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 64: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 65: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
+	37, // 66: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
+	37, // 67: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
+	7,  // 68: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
+	19, // 69: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
+	4,  // 70: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
+	19, // 71: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
+	8,  // 72: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
+	36, // 73: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
+	36, // 74: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
+	36, // 75: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
+	36, // 76: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
+	37, // 77: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
+	5,  // 78: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
+	6,  // 79: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
+	9,  // 80: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
+	10, // 81: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
+	81, // [81:82] is the sub-list for method output_type
+	80, // [80:81] is the sub-list for method input_type
+	80, // [80:80] is the sub-list for extension type_name
+	80, // [80:80] is the sub-list for extension extendee
+	0,  // [0:80] is the sub-list for field type_name
 }
 
 func init() { file_federation_api_agent_proto_init() }

@@ -15,6 +15,7 @@ func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]*api.Flo
 		surpluses[i].guaranteed = o.Header.Calculator.Counted(view.Queues[i].Guaranteed)
 	}
 	floors, sums := map[globalqueue.SubClusterID][]*api.Floor{}, holdingSums{View: view, parents: o.parents(), placeOf: make([]int, len(view.Queues))}
+	totals := view.Totals()
 	for _, planned := range o.SubClusters {
 		holdings, waiting := sums.of(planned.ID)
 		var own []*api.Floor
@@ -25,6 +26,9 @@ func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]*api.Flo
 			if next, claimed := waiting[share.Partition]; claimed {
 				local := fraction(s.guaranteed, planned.CapacityOf(share.Partition), o.Capacity(share.Partition), math.Ceil)
 				h.floor = &api.Floor{Queue: string(share.Path), Partition: string(share.Partition), LocalShare: api.NewResources(local)}
+				if lacking := globalqueue.Unmet(s.guaranteed, totals[h.queue].Running(), s.guaranteed); !lacking.IsZero() {
+					h.floor.Owed = api.NewResources(lacking.Add(h.running).Min(s.guaranteed))
+				}
 				h.piece, own = h.piece.Add(next).Min(h.kept), append(own, h.floor)
 				s.add(h)
 			}

@@ -15,6 +15,10 @@ import (
 // settleAfter is how long a plan may be off by less than a container.
 const settleAfter = 10 * time.Second
 
+// mostRepeats bounds the plans for one input. Each starts from the last, and with mixed proportions two can lead to each
+// other. No notice would then stand long enough to be sent.
+const mostRepeats = 8
+
 // Supersedes reports whether the outcome is worth committing after previous, which may be nil. If it is, it
 // completes the plan's header.
 func (o *Outcome) Supersedes(previous *Outcome) bool {
@@ -27,7 +31,8 @@ func (o *Outcome) Supersedes(previous *Outcome) bool {
 		changed, far = max(changed, whatIfChanged), far || whatIfFar
 	}
 	settled := changed > 0 && o.Header.At.Sub(previous.Header.At).Abs() >= settleAfter
-	if !far && !settled && sameFrame(previous.Plan, o.Plan) && previous.enforced.equal(o.enforced.feedback) {
+	if !far && !settled && sameFrame(previous.Plan, o.Plan) && slices.Equal(previous.Enforced.Queues, o.Enforced.Queues) &&
+		sameRouting(previous.Routing, o.Routing) && previous.enforced.equal(o.enforced.feedback) {
 		return false
 	}
 	o.Header.ChangedTargets = changed
@@ -35,11 +40,19 @@ func (o *Outcome) Supersedes(previous *Outcome) bool {
 	return true
 }
 
-// sameFrame compares all that is not a cell or a target.
+// repeatsFor returns how many plans in a row, up to this one, had the input of the next. The outcome may be nil.
+func (o *Outcome) repeatsFor(next *store.Plan, config *Config) int {
+	sameCells := func(a, b store.PlannedSubCluster) bool { return slices.Equal(a.Cells, b.Cells) }
+	if o == nil || o.Config != config || !sameFrame(o.Plan, next) || !slices.EqualFunc(o.SubClusters, next.SubClusters, sameCells) {
+		return 0
+	}
+	return o.repeats + 1
+}
+
+// sameFrame compares all that two plans were calculated from, but for their cells.
 func sameFrame(a, b *store.Plan) bool {
 	return a.Header.Epoch == b.Header.Epoch && a.Header.ConfigRevision == b.Header.ConfigRevision &&
-		bytes.Equal(a.Tree, b.Tree) && slices.Equal(a.PausedQueues, b.PausedQueues) &&
-		slices.Equal(a.Enforced.Queues, b.Enforced.Queues) && sameRouting(a.Routing, b.Routing) && a.Debts.At.Equal(b.Debts.At) &&
+		bytes.Equal(a.Tree, b.Tree) && slices.Equal(a.PausedQueues, b.PausedQueues) && a.Debts.At.Equal(b.Debts.At) &&
 		slices.EqualFunc(a.SubClusters, b.SubClusters, func(a, b store.PlannedSubCluster) bool {
 			a.ReadAt, b.ReadAt = time.Time{}, time.Time{}
 			return a.ID == b.ID && a.Condition == b.Condition && a.Draining == b.Draining &&

@@ -33,6 +33,8 @@ type Outcome struct {
 	discounts []discounts
 	// accrued is the debts at the time of the round. It is not committed either.
 	accrued store.Debts
+	// repeats is how many plans just before it had the same input.
+	repeats int
 	surplus func() []globalqueue.Debt
 	// forget drops what whileCurrent has kept.
 	forget []func()

@@ -129,21 +129,31 @@ func (in Input) Plan() (*Outcome, error) {
 		return nil, err
 	}
 	discounts, accrued := in.joinDemand(plan), in.addDebts(plan, config)
+	repeats := in.previous.repeatsFor(plan, config)
+	if repeats >= mostRepeats {
+		plan.Enforced, plan.WhatIf = in.previous.Enforced, in.previous.WhatIf
+	} else if err := in.calculateViews(plan, config); err != nil {
+		return nil, err
+	}
+	outcome := NewOutcome(plan, config)
+	outcome.discounts, outcome.accrued, outcome.repeats = discounts, accrued, repeats
+	return outcome, nil
+}
+
+func (in Input) calculateViews(plan *store.Plan, config *Config) error {
 	enforced, err := in.calculate(in.snapshot(plan, config, Enforced))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	plan.Enforced = *enforced
 	if holdsBack(plan) {
 		whatIf, err := in.calculate(in.snapshot(plan, config, WhatIf))
 		if err != nil {
-			return nil, fmt.Errorf("what-if: %w", err)
+			return fmt.Errorf("what-if: %w", err)
 		}
 		plan.WhatIf = whatIf.Targets
 	}
-	outcome := NewOutcome(plan, config)
-	outcome.discounts, outcome.accrued = discounts, accrued
-	return outcome, nil
+	return nil
 }
 
 // Snapshot returns what the calculator would be given for a view.

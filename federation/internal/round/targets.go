@@ -93,10 +93,25 @@ func (o *Outcome) wireTarget(view *View, index int32, limits restraint) *api.Tar
 	if claim, found := view.fallbacks[index]; found {
 		wire.Fallback = &api.FallbackClaim{Level: api.NewResources(claim.level), Creditor: string(claim.creditor)}
 	}
-	if target.Reason != "" && (target.Reason != globalqueue.ForDrain || limits.draining) {
+	switch {
+	case target.Reason == "":
+	case target.Reason == globalqueue.ForDrain && !limits.draining:
+	case target.Reason == globalqueue.ForMaximum && !o.overMaximum(int(at)):
+		// The plan counts claims against a maximum, and those may never be served.
+	default:
 		wire.Reason, wire.Keep = Reasons[target.Reason], api.NewResources(keep(target, cell))
 	}
 	return wire
+}
+
+// overMaximum reports whether a queue, or one above it, holds more than its maximum now.
+func (o *Outcome) overMaximum(queue int) bool {
+	for ; queue >= 0; queue = o.parents()[queue] {
+		if !o.Header.Calculator.Counted(o.enforced.Totals()[queue].Used).Fits(o.Enforced.Queues[queue].Maximum) {
+			return true
+		}
+	}
+	return false
 }
 
 // topmostCapped lists the queues with a global maximum that lie below no other. An unlisted queue has none: its

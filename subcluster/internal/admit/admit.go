@@ -49,7 +49,8 @@ type Ask struct {
 }
 
 // Admit sets Pending, Blocked, BlockedBy, Next and Smallest in each leaf's cell. It needs every leaf that holds or
-// wants anything, since they share their parents' maxima.
+// wants anything, since they share their parents' maxima. Each may ask for all the room that is left under one: which
+// of them gets it is for the plan to say.
 func (r *Rule) Admit(leaves []Leaf) {
 	held := taken{}
 	for i := range leaves {
@@ -125,7 +126,6 @@ func (r *Rule) admitLeaf(leaf *Leaf, held taken) {
 		cell.Pending = cell.Pending.Max(r.admitSmallestFirst(leaf, q, held))
 	}
 	cell.Pending, cell.Blocked = withinLimit(cell.Pending), withinLimit(wanted.Sub(cell.Pending))
-	held.add(q, cell.Pending)
 	for i := range leaf.Asks {
 		ask := &leaf.Asks[i]
 		if ask.admitted > 0 && !ask.Bulk && (cell.Smallest.IsZero() || r.compareSizes(ask.Size, cell.Smallest, cell.Partition) < 0) {

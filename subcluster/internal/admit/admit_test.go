@@ -161,14 +161,14 @@ func TestWhatCanRun(t *testing.T) {
 	}
 }
 
-func TestSiblingsShareTheRoomUnderAMaximum(t *testing.T) {
+func TestNoSiblingsDemandHidesAnothersUnderAMaximum(t *testing.T) {
 	s := newSite()
 	s.limit("root.p.x").Maximum = gb(12)
 	ask(s.a, 50, gb(1))
 	ask(s.b, 50, gb(1))
 	New(s.RM).Admit(s.leaves)
-	if s.a.Cell.Pending != gb(12) || s.b.Cell.Pending != gb(6) {
-		t.Errorf("a has %v pending and b %v, want the room and the guarantee", s.a.Cell.Pending, s.b.Cell.Pending)
+	if s.a.Cell.Pending != gb(12) || s.b.Cell.Pending != gb(12) {
+		t.Errorf("a has %v pending and b %v, want all the room for each", s.a.Cell.Pending, s.b.Cell.Pending)
 	}
 }
 

@@ -1,6 +1,6 @@
 package admit
 
-// taken is each queue's running work, with the demand that has been admitted so far. It has only queues under a maximum.
+// taken is each queue's running work. It has only queues under a maximum.
 type taken map[*queue]resources
 
 func (t taken) add(leaf *queue, amount resources) {

@@ -39,32 +39,55 @@ func (l *Ledger) Holds(v *view.View) iter.Seq[Hold] {
 	}
 }
 
-// Awaited has, by partition, the largest container for which a node has just been cleared, and that has yet to start.
-type Awaited map[globalqueue.Partition]demand
+// Awaited has the largest containers for which room has just been freed, and that have yet to start.
+type Awaited struct {
+	byLeaf map[model.QueueInPartition]demand
+	// byPartition has only those for which a node was cleared. Kills for others are so common that nobody else would be served.
+	byPartition map[globalqueue.Partition]demand
+}
 
-// Awaited looks at the clearings of the last seconds, and at those that are being killed.
+// Awaited looks at the kills of the last seconds, and at those that are being made.
 func (l *Ledger) Awaited(v *view.View) Awaited {
-	awaited := Awaited{}
+	a := Awaited{map[model.QueueInPartition]demand{}, map[globalqueue.Partition]demand{}}
 	note := func(r *record) {
-		if d := r.demand(); v.Bulk(d.size, d.Partition) > v.Bulk(awaited[d.Partition].size, d.Partition) {
-			awaited[d.Partition] = d
+		d := r.demand()
+		if smaller(v, a.byLeaf[d.QueueInPartition].size, d) {
+			a.byLeaf[d.QueueInPartition] = d
+		}
+		if r.GetStrict() && smaller(v, a.byPartition[d.Partition].size, d) {
+			a.byPartition[d.Partition] = d
 		}
 	}
 	for _, r := range l.order {
-		if r.due && r.GetStrict() && !r.GetReservation() && r.graceOver(v.Now) && !r.graceOver(v.Now.Add(-view.Uptake)) {
+		if r.due && !r.GetReservation() && r.graceOver(v.Now) && !r.graceOver(v.Now.Add(-view.Uptake)) {
 			note(r)
 		}
 	}
 	for _, r := range l.freed {
-		if r.GetStrict() && r.GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED && v.Now.Sub(r.GetEndedAt().AsTime()) < view.Uptake {
+		if r.GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED && v.Now.Sub(r.GetEndedAt().AsTime()) < view.Uptake {
 			note(r)
 		}
 	}
-	return awaited
+	return a
 }
 
-// Outranks reports whether a leaf's next container, were it served now, could spoil a node for a larger one.
+func smaller(v *view.View, size globalqueue.Resources, than demand) bool {
+	return v.Bulk(size, than.Partition) < v.Bulk(than.size, than.Partition)
+}
+
+// Outranks reports whether a leaf's next container, were it served now, could spoil a node for another leaf's.
 func (a Awaited) Outranks(v *view.View, leaf *view.Leaf) bool {
-	d, found := a[leaf.Partition]
-	return found && d.Queue != leaf.Queue && v.Bulk(leaf.Next, leaf.Partition) < v.Bulk(d.size, leaf.Partition)
+	d, found := a.byPartition[leaf.Partition]
+	return found && d.Queue != leaf.Queue && smaller(v, leaf.Next, d)
+}
+
+// Spoilers returns the applications that could do the same to another in their own leaf.
+func (a Awaited) Spoilers(v *view.View, requests []model.Request) (applications []model.ApplicationID) {
+	for i := 0; i < len(requests) && len(a.byLeaf) > 0; i++ {
+		request := &requests[i]
+		if d, found := a.byLeaf[request.Key()]; found && d.application != request.Application && smaller(v, request.Size, d) {
+			applications = append(applications, request.Application)
+		}
+	}
+	return applications
 }

@@ -3,9 +3,6 @@ package contract
 import (
 	"slices"
 	"sync"
-	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"fedq/federation/api"
 	"fedq/globalqueue"
@@ -13,22 +10,6 @@ import (
 	"fedq/subcluster/internal/victims"
 	"fedq/subcluster/internal/view"
 )
-
-// The ladder of back-offs: each is four times the last, up to the time for which the leader recalls a record.
-const firstBackOff, longestBackOff = time.Minute, 24 * time.Hour
-
-// demand names the requests of one size that one application has in one cell.
-type demand struct {
-	model.QueueInPartition
-	application model.ApplicationID
-	size        globalqueue.Resources
-}
-
-func demandOf(r *model.Request) demand { return demand{r.Key(), r.Application, r.Size} }
-
-func (r *record) demand() demand {
-	return demand{r.gainer(), model.ApplicationID(r.GetGainerApplication()), r.GetGainerSize().Value()}
-}
 
 // FollowRoom gives freed room its uptake once that is known, and backs off where the gainer passed it up. The results
 // say where room still stands free.
@@ -41,19 +22,24 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 	for _, result := range results {
 		free[result.Key()] = append(free[result.Key()], result.Idle...)
 	}
-	claimants, grown := map[globalqueue.Partition]int{}, map[globalqueue.Partition]bool{}
+	claimants, grown := map[globalqueue.Partition]int{}, map[globalqueue.Partition]int{}
 	for _, leaf := range v.Leaves {
 		if credit[leaf.Key()] = v.Counted(leaf.Granted); !leaf.Target.Claimed().IsZero() {
 			claimants[leaf.Partition]++
-			grown[leaf.Partition] = grown[leaf.Partition] || !leaf.Granted.IsZero()
+			if !leaf.Granted.IsZero() {
+				grown[leaf.Partition]++
+			}
 		}
 	}
 	clearing, awaited := l.nodesBeingCleared(), sync.OnceValue(func() Awaited { return l.Awaited(v) })
 	l.freed = slices.DeleteFunc(l.freed, func(r *record) bool {
 		d, age, was := r.demand(), v.Now.Sub(r.since), r.GetUptake()
 		leaf, hold := v.Leaf(d.QueueInPartition), max(v.Settings.HoldFreedRoom, view.Uptake)
+		_, listed := asked[d]
 		wanted := asked[d] > 0 && leaf != nil && !v.Exceeds(leaf.Running.Add(d.size), leaf.Target.Claimed())
 		stands, overdue := slices.Contains(free[d.QueueInPartition], v.Counted(d.size)), age >= hold
+		rivalGrew := wanted && (grown[d.Partition] > 1 || grown[d.Partition] == 1 && leaf.Granted.IsZero())
+		r.rivalled = r.rivalled || rivalGrew && age < view.Uptake
 		switch {
 		case r.GetReservation(): // No work was lost, so its queue is only kept from reserving the room again at once.
 			return !wanted || age >= view.Uptake
@@ -64,11 +50,16 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 			r.Uptake, credit[d.QueueInPartition] = api.Uptake_UPTAKE_TAKEN, credit[d.QueueInPartition].Sub(r.GetSize().Value())
 		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && awaited().Outranks(v, leaf)):
 			r.since = v.Now // The room is not whole yet, or the gainer is still taking other room, or must let another go first.
-		case !wanted && asked[d] > 0 && age < view.Uptake:
+		case !wanted && listed && age < view.Uptake:
 			// A report misses what is granted while it is read, so a claim dips just as its gainer takes the room.
+		case !wanted && listed && l.wasInVainBefore(r):
+			r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
+			l.backOff(v.Now, r, false)
 		case !wanted:
-			r.Uptake = api.Uptake_UPTAKE_WITHDRAWN
-		case !stands && !regained(v, r) && (grown[d.Partition] || age < view.Uptake && claimants[d.Partition] > 1):
+			if r.Uptake = api.Uptake_UPTAKE_WITHDRAWN; listed && l.backOffs[d] == nil {
+				l.backOffs[d] = r
+			}
+		case !stands && !regained(v, r) && (rivalGrew || r.rivalled || age < view.Uptake && claimants[d.Partition] > 1):
 			r.Uptake = api.Uptake_UPTAKE_PASSED_ON
 		case !stands || overdue:
 			r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
@@ -89,10 +80,14 @@ func regained(v *view.View, r *record) bool {
 	return leaf != nil && !leaf.Granted.IsZero()
 }
 
-// Cleared yields the nodes on which room has been freed, each with its gainer.
-func (l *Ledger) Cleared(yield func(model.NodeID, model.QueueInPartition) bool) {
+// Cleared yields the room that has been freed.
+func (l *Ledger) Cleared(yield func(victims.Freed) bool) {
 	for _, r := range l.freed {
-		if !yield(model.NodeID(r.GetNode()), r.gainer()) {
+		freed := victims.Freed{Node: model.NodeID(r.GetNode()), Gainer: r.gainer()}
+		if r.GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED {
+			freed.Awaited = r.GetGainerSize().Value()
+		}
+		if !yield(freed) {
 			return
 		}
 	}
@@ -107,54 +102,4 @@ func (l *Ledger) nodesBeingCleared() map[[2]string]bool {
 		}
 	}
 	return nodes
-}
-
-// backOff takes a request one step up the ladder, or to its top if it let the room stand free for the whole hold.
-func (l *Ledger) backOff(now time.Time, r *record, stoodFree bool) {
-	length, last := firstBackOff, l.backOffs[r.demand()]
-	if last != nil && now.Before(last.retryAt()) {
-		return
-	}
-	if last != nil {
-		length = min(4*last.GetBackOff().AsDuration(), longestBackOff)
-		l.lift(last)
-	}
-	if stoodFree {
-		length = longestBackOff
-	}
-	r.BackOff, l.backOffs[r.demand()] = durationpb.New(length), r
-}
-
-func (r *record) retryAt() time.Time { return r.GetEndedAt().AsTime().Add(r.GetBackOff().AsDuration()) }
-
-func (l *Ledger) lift(r *record) {
-	delete(l.backOffs, r.demand())
-	r.BackOff = nil
-	l.revise(r)
-}
-
-// reviewBackOffs takes requests off the ladder once they are served or withdrawn.
-func (l *Ledger) reviewBackOffs(v *view.View, asked map[demand]int) {
-	for d, r := range l.backOffs {
-		served := asked[d] < r.asked && v.Leaf(d.QueueInPartition) != nil && !v.Leaf(d.QueueInPartition).Granted.IsZero()
-		if r.asked = asked[d]; served || r.asked == 0 || v.Now.Sub(r.GetEndedAt().AsTime()) >= longestBackOff {
-			l.lift(r)
-		}
-	}
-}
-
-// RetryAt returns when a request that has left room unclaimed may be preempted for again, or else the zero time.
-func (l *Ledger) RetryAt(request *model.Request) time.Time {
-	if r := l.backOffs[demandOf(request)]; r != nil {
-		return r.retryAt()
-	}
-	return time.Time{}
-}
-
-// BackedOff returns the queues that have a request on the ladder.
-func (l *Ledger) BackedOff() (queues []globalqueue.QueuePath) {
-	for d := range l.backOffs {
-		queues = append(queues, d.Queue)
-	}
-	return queues
 }

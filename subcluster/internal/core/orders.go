@@ -22,9 +22,7 @@ func (s *Step) orders() model.Orders {
 			QueueInPartition: target.QueueInPartition, Ideal: target.Ideal, Guaranteed: target.Guaranteed, Service: services[target.QueueInPartition],
 		}
 		if leaf := s.Leaf(target.QueueInPartition); leaf != nil {
-			if orders.Queues[i].Next = leaf.Next; s.hasRoom[leaf] {
-				orders.Queues[i].Ideal = s.Counted(aboveUsage(leaf))
-			}
+			orders.Queues[i].Next, orders.Queues[i].Ideal = leaf.Next, s.servedUpTo(leaf)
 		}
 		delete(services, target.QueueInPartition)
 	}
@@ -41,12 +39,17 @@ func (s *Step) orders() model.Orders {
 	return orders
 }
 
-// aboveUsage returns an ideal under which the RM serves a gainer. It counts reservations against the ideal, and takes
-// a queue to have reached it once any one resource has.
-func aboveUsage(leaf *view.Leaf) globalqueue.Resources {
-	ideal := leaf.Target.Ideal.Add(leaf.Reserved)
-	for name, amount := range leaf.Used.All() {
-		ideal = ideal.With(name, max(ideal.Get(name), amount+1))
+// servedUpTo returns the ideal that the RM is given. It counts reservations against that, and takes a queue to have
+// reached it once any one resource has. That must not stop a gainer that has room, nor work that needs none of that resource.
+func (s *Step) servedUpTo(leaf *view.Leaf) globalqueue.Resources {
+	ideal, gains := leaf.Target.Ideal, s.hasRoom[leaf]
+	if gains {
+		ideal = ideal.Add(s.Counted(leaf.Reserved))
+	}
+	for name, amount := range s.Counted(leaf.Used).All() {
+		if gains || !leaf.Pending.IsZero() && leaf.Pending.Get(name) == 0 {
+			ideal = ideal.With(name, max(ideal.Get(name), amount+1))
+		}
 	}
 	return ideal
 }

@@ -47,15 +47,11 @@ func (s *Step) services() map[model.QueueInPartition]model.Service {
 			p.idle, p.anyRoom = p.idle.Sub(leaf.Used), p.anyRoom || s.hasRoom[leaf]
 		}
 	}
-	var awaited contract.Awaited
-	if len(justLost) > 0 {
-		awaited = s.Ledger.Awaited(s.View)
-	}
 	for i := range s.Leaves {
 		leaf := &s.Leaves[i]
 		switch key, p := leaf.Key(), partitions[leaf.Partition]; {
 		case p == nil:
-		case awaited.Outranks(s.View, leaf), justLost[key] && !justGained[key], !s.hasRoom[leaf] && (p.fresh || p.anyRoom && s.Exceeds(leaf.Next, p.idle)):
+		case s.awaited.Outranks(s.View, leaf), justLost[key] && !justGained[key], !s.hasRoom[leaf] && (p.fresh || p.anyRoom && s.Exceeds(leaf.Next, p.idle)):
 			services[key] = model.Withheld
 		case gainers[key]:
 			services[key] = model.First

@@ -54,6 +54,7 @@ type Step struct {
 	hasRoom map[*view.Leaf]bool
 	// blocked has the partitions in which the RM leaves a gainer's room free.
 	blocked map[globalqueue.Partition]bool
+	awaited contract.Awaited
 }
 
 // Result is what a step has decided. Its records are in the ledger.
@@ -178,6 +179,7 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 	s.Ledger.FollowRoom(s.View, inventory, choice.Results)
 	clearings := slices.DeleteFunc(choice.Clearings, func(c victims.Clearing) bool { return s.Now.Before(s.Ledger.RetryAt(c.Request)) })
 	notices, kills, deadlines := s.Ledger.Advance(s.View, clearings, inventory.Applications)
+	s.awaited = s.Ledger.Awaited(s.View)
 
 	for _, result := range choice.Results {
 		s.hasRoom[result.Leaf] = s.hasRoom[result.Leaf] || result.Free
@@ -186,7 +188,7 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 		}
 	}
 	result := Result{Orders: s.orders(), Cells: s.cells(inventory.Requests), Drain: s.drainProgress(inventory.Containers)}
-	result.Orders.Notices, result.Orders.Kills, result.Orders.Deferred = notices, kills, choice.Deferred
+	result.Orders.Notices, result.Orders.Kills, result.Orders.Deferred = notices, kills, append(choice.Deferred, s.awaited.Spoilers(s.View, inventory.Requests)...)
 	result.Orders.Ask = choice.Ask
 	retries := map[model.QueueInPartition]time.Time{}
 	for i := range inventory.Requests {

@@ -89,6 +89,8 @@ func (t *Target) Claimed() globalqueue.Resources {
 // Floor is the running work here with which a queue has its global guarantee, and its fraction of this sub-cluster.
 type Floor struct {
 	Level, LocalShare globalqueue.Resources
+	// Owed is zero unless the queue is below its guarantee now. Unlike Level, it counts on no preemption anywhere.
+	Owed globalqueue.Resources
 	// Firm means that no container may cross Level.
 	Firm bool
 }
@@ -115,7 +117,7 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 		t.Capped = append(t.Capped, KeyOf(queue.GetQueue(), queue.GetPartition()))
 	}
 	for _, floor := range message.GetFloors() {
-		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{floor.GetLevel().Value(), floor.GetLocalShare().Value(), floor.GetFirm()}
+		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{floor.GetLevel().Value(), floor.GetLocalShare().Value(), floor.GetOwed().Value(), floor.GetFirm()}
 	}
 	for i, wire := range message.GetTargets() {
 		t.Cells[i] = Target{

@@ -180,7 +180,7 @@ func (s *selection) take(k *ask, o option, got outcome) {
 	}
 	if reservation := s.traded(k, request, o.room); reservation != nil {
 		k.account.reserved[k.size]--
-		reservation.taken = true
+		reservation.giveWay()
 	} else {
 		for a := k.account; a != nil; a = a.parent {
 			a.used = a.used.Add(k.size)

@@ -87,9 +87,12 @@ func (s *selection) dropReservations(k *ask, request *model.Request, r *room) {
 	})
 }
 
+// giveWay opens a reservation's node to others.
+func (c *candidate) giveWay() { c.taken, c.room.reservation, c.room.ReservedFor = true, nil, "" }
+
 // drop also has the RM pass over a gainer's own application, which would reserve again before the others were served.
 func (s *selection) drop(reservation *candidate, request *model.Request, k *ask) {
-	reservation.taken, reservation.room.reservation, reservation.room.ReservedFor = true, nil, ""
+	reservation.giveWay()
 	s.addClearing(request, k, false, reservation)
 	if reservation.account == k.account {
 		s.note(reservation.Application, hasNoNode)

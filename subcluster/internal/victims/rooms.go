@@ -23,6 +23,8 @@ type room struct {
 	young bool
 	// promised is set where notices are open, or room has been freed.
 	promised bool
+	// awaited is the bulk of the largest container for which room has been freed.
+	awaited float64
 	// guests has the requests of the containers that were placed here, if it is promised or any application has answered.
 	guests []*model.Request
 	// lentTo is the number of the last search that priced it for its own ask.
@@ -49,7 +51,7 @@ func (s *selection) openRooms(nodes []model.Node) {
 }
 
 func promise(r *room, gainer *account) {
-	if r == nil || gainer == nil || gainer.leaf == nil {
+	if gainer == nil || gainer.leaf == nil {
 		return
 	}
 	if last := len(gainer.promised) - 1; last < 0 || gainer.promised[last] != r {

@@ -102,7 +102,7 @@ func (k *ask) mayTakeToLocalShare(c *candidate) bool {
 // owedBy reports whether the gainer, or a queue above it that a candidate is not under, lacks the whole of its container.
 func (k *ask) owedBy(c *candidate) bool {
 	for a := k.account; !c.account.within(a); a = a.parent {
-		if a.floor == nil || !a.passes(k.gain(), a.floor.Level) {
+		if a.floor == nil || !a.passes(k.gain(), a.floor.Owed) {
 			return true
 		}
 	}

@@ -86,8 +86,12 @@ func (s *selection) newSearch(k *ask) *search {
 	}
 	if k.ownNotices {
 		k.account.promised = slices.DeleteFunc(k.account.promised, func(r *room) bool { return s.usedUp(r, k.account) })
+		bulk := s.Bulk(k.size, k.partition)
 		for _, r := range k.account.promised {
-			f.borrow(r)
+			// A smaller container would spoil the room, and has its own.
+			if r.awaited <= bulk || r.placed > 0 {
+				f.borrow(r)
+			}
 		}
 	}
 	return f

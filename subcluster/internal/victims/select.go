@@ -40,6 +40,14 @@ type Victim struct {
 // Turn is one leaf's loss to another.
 type Turn struct{ Victim, Gainer globalqueue.QueuePath }
 
+// Freed is room on a node that a victim has left for a gainer.
+type Freed struct {
+	Node   model.NodeID
+	Gainer model.QueueInPartition
+	// Awaited is the container that it is for, until that has had its chance.
+	Awaited resources
+}
+
 // Terms is what a choice takes from earlier steps.
 type Terms struct {
 	// Claims are those of the view that do not wait.
@@ -52,8 +60,8 @@ type Terms struct {
 	Stalled func(view.Claim) bool
 	// Blocked has the partitions in which the RM leaves a gainer's room free.
 	Blocked map[globalqueue.Partition]bool
-	// Cleared yields the nodes on which room has been freed, each with its gainer.
-	Cleared iter.Seq2[model.NodeID, model.QueueInPartition]
+	// Cleared yields the room that has been freed.
+	Cleared iter.Seq[Freed]
 	// Turns has who has lately lost a container to whom.
 	Turns map[Turn]time.Time
 	// Most returns how many of a request's containers may be preempted for.

@@ -40,8 +40,11 @@ func (s *selection) findCandidates(containers []model.Container) {
 	}
 	u.reviewApplications()
 	u.fillRooms()
-	for node, gainer := range s.Cleared {
-		promise(s.rooms[node], s.accounts[gainer])
+	for freed := range s.Cleared {
+		if r := s.rooms[freed.Node]; r != nil {
+			promise(r, s.accounts[freed.Gainer])
+			r.awaited = max(r.awaited, s.Bulk(freed.Awaited, r.Partition))
+		}
 	}
 }
 
