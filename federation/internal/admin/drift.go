@@ -30,6 +30,7 @@ func (c *driftCache) find(o *round.Outcome, registry *round.Registry) (drifts []
 		known = nil
 	}
 	c.config, c.shares, c.verdicts = o.Config, o.Enforced.Queues, map[*globalqueue.LocalTree]*api.Drift{}
+	configured := sync.OnceValue(func() *explain.Configured { return explain.NewConfigured(o) })
 	for _, planned := range o.SubClusters {
 		tree := registry.Site(planned.ID).Tree()
 		if tree == nil || !round.Counts(planned.Liveness) {
@@ -37,7 +38,7 @@ func (c *driftCache) find(o *round.Outcome, registry *round.Registry) (drifts []
 		}
 		drift, judged := known[tree]
 		if !judged {
-			drift = explain.Drift(o, planned.ID, tree)
+			drift = configured().Drift(planned.ID, tree)
 		}
 		if c.verdicts[tree] = drift; drift != nil {
 			drifts = append(drifts, drift)

@@ -11,20 +11,39 @@ import (
 	"fedq/globalqueue"
 )
 
+// Configured is an outcome's queues, indexed once for all the RMs that are held against them.
+type Configured struct {
+	*round.Outcome
+	configured map[globalqueue.QueuePath]*globalqueue.Queue
+	children   map[globalqueue.QueuePath][]globalqueue.QueuePath
+}
+
+// NewConfigured needs an outcome that has a configuration.
+func NewConfigured(o *round.Outcome) *Configured {
+	c := &Configured{o, make(map[globalqueue.QueuePath]*globalqueue.Queue, len(o.Config.Queues)), map[globalqueue.QueuePath][]globalqueue.QueuePath{}}
+	for i, queue := range o.Config.Queues {
+		c.configured[queue.Path], c.children[queue.Path.Parent()] = &o.Config.Queues[i], append(c.children[queue.Path.Parent()], queue.Path)
+	}
+	return c
+}
+
 // Drift tells how an RM's own queues differ from the configured ones, or returns nil if they do not. An RM is in
 // step if it has the same queues and priorities, and gives each the same fraction of itself as it has of the federation.
-func Drift(o *round.Outcome, id globalqueue.SubClusterID, tree *globalqueue.LocalTree) *api.Drift {
-	d := newDrifter(o, tree)
+func (c *Configured) Drift(id globalqueue.SubClusterID, tree *globalqueue.LocalTree) *api.Drift {
+	d := newDrifter(c, tree)
 	var lacks, extra, differs []string
-	for path := range d.configured {
-		if d.local[path] == nil && path != "root" && (d.local[path.Parent()] != nil || path.Parent() == "root") {
-			lacks = append(lacks, string(path))
+	paths := slices.Sorted(maps.Keys(d.local))
+	for _, parent := range append(paths, "root") {
+		for _, path := range c.children[parent] {
+			if d.local[path] == nil {
+				lacks = append(lacks, string(path))
+			}
 		}
 	}
 	slices.Sort(lacks)
 	// What is amiss with a queue is amiss with those below it too, so only the topmost is named.
 	amiss := map[globalqueue.QueuePath]bool{}
-	for _, path := range slices.Sorted(maps.Keys(d.local)) {
+	for _, path := range paths {
 		switch parent := path.Parent(); {
 		case amiss[parent] || d.local[path].Dynamic:
 			amiss[path] = true
@@ -59,24 +78,18 @@ func Drift(o *round.Outcome, id globalqueue.SubClusterID, tree *globalqueue.Loca
 }
 
 type drifter struct {
-	*round.Outcome
+	*Configured
 	tree       *globalqueue.LocalTree
 	partitions []globalqueue.Partition
-	configured map[globalqueue.QueuePath]*globalqueue.Queue
 	local      map[globalqueue.QueuePath]*globalqueue.LocalQueue
-	// fluid has the parents whose children come and go, and so change their siblings' shares.
+	// fluid has the parents that have dynamic children now.
 	fluid map[globalqueue.QueuePath]bool
 }
 
-func newDrifter(o *round.Outcome, tree *globalqueue.LocalTree) drifter {
+func newDrifter(c *Configured, tree *globalqueue.LocalTree) drifter {
 	d := drifter{
-		Outcome: o, tree: tree, partitions: slices.Sorted(maps.Keys(tree.Capacity)), fluid: map[globalqueue.QueuePath]bool{},
-		configured: map[globalqueue.QueuePath]*globalqueue.Queue{}, local: map[globalqueue.QueuePath]*globalqueue.LocalQueue{},
-	}
-	for i, queue := range o.Config.Queues {
-		if d.configured[queue.Path] = &o.Config.Queues[i]; queue.AutoCreate != nil {
-			d.fluid[queue.Path] = true
-		}
+		Configured: c, tree: tree, partitions: slices.Sorted(maps.Keys(tree.Capacity)), fluid: map[globalqueue.QueuePath]bool{},
+		local: make(map[globalqueue.QueuePath]*globalqueue.LocalQueue, len(tree.Queues)),
 	}
 	for i, queue := range tree.Queues {
 		if d.local[queue.Path] = &tree.Queues[i]; queue.Dynamic {
@@ -90,7 +103,8 @@ func newDrifter(o *round.Outcome, tree *globalqueue.LocalTree) drifter {
 // shareDifference tells of the first guarantee or maximum that is off.
 func (d drifter) shareDifference(queue *globalqueue.LocalQueue) string {
 	for above := range queue.Path.Parent().Lineage() {
-		if d.fluid[above] {
+		// Children that come and go change their siblings' shares.
+		if configured := d.configured[above]; d.fluid[above] || configured != nil && configured.AutoCreate != nil {
 			return ""
 		}
 	}

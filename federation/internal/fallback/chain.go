@@ -12,7 +12,8 @@ func (f *finder) claimByChain(creditor int) {
 		if f.effort--; f.effort < 0 || c.served() || c.granted && c.Fallback != Stuck {
 			continue
 		}
-		if f.withinMaxima(c, q.owed(c.Next)) != c.Next || f.canTake(c, creditor) {
+		// One that is stuck although it could take needs certain nodes, and no chain helps.
+		if f.withinMaxima(c, q.owed(c.Next)) != c.Next || f.canTake(c, creditor, true) {
 			continue
 		}
 		last := f.lastLink(c, creditor)
@@ -29,12 +30,6 @@ func (f *finder) claimByChain(creditor int) {
 			}
 		}
 	}
-}
-
-// canTake reports whether a cell's site has room or surplus for its next container. If the cell is stuck all the same,
-// it needs certain nodes, and no chain helps.
-func (f *finder) canTake(c *cell, creditor int) bool {
-	return c.Next.Fits(f.sites[c.site].Idle) || f.anySurplus(c, creditor, true)
 }
 
 // lastLink searches, breadth first, for a cell that can grow and so frees a container for the first. It may return nil.
@@ -57,7 +52,7 @@ func (f *finder) lastLink(first *cell, creditor int) *cell {
 					continue
 				}
 				switch {
-				case !f.canTake(c, creditor):
+				case !f.canTake(c, f.creditorOfLink(c, creditor), true):
 					seenSites[c.site], sites = true, append(sites, c.site)
 				case c.served() || c.Fallback != Stuck:
 					return c
@@ -70,13 +65,17 @@ func (f *finder) lastLink(first *cell, creditor int) *cell {
 	return nil
 }
 
-// grantLink lets a link grow, and with it every queue above it that has nothing to spare for the one that is short.
 func (f *finder) grantLink(link *cell, short int) {
-	claim := Claim{Amount: link.Next, Creditor: link.Queue}
+	f.grant(link, Claim{Amount: link.Next, Creditor: f.creditorOfLink(link, short)})
+}
+
+// creditorOfLink returns the highest queue that must grow with a link, since it has nothing to spare for the one that is short.
+func (f *finder) creditorOfLink(link *cell, short int) int {
+	creditor := link.Queue
 	for q := link.Queue; q != None && !f.within(short, q); q = f.queues[q].Parent {
 		if !f.queues[q].spares() {
-			claim.Creditor = q
+			creditor = q
 		}
 	}
-	f.grant(link, claim)
+	return creditor
 }

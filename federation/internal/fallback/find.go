@@ -46,10 +46,11 @@ func newFinder(queues []Queue, sites []Site) *finder {
 	}
 	for s, site := range sites {
 		f.effort += looksPerCell * len(site.Cells)
+		cells := make([]cell, len(site.Cells))
 		for i := range site.Cells {
 			c := &site.Cells[i]
 			if leaf := &f.queues[c.Queue]; !c.Next.IsZero() && c.Due.IsZero() {
-				leaf.waiting = append(leaf.waiting, &cell{Cell: c, site: s, index: i})
+				cells[i], leaf.waiting = cell{Cell: c, site: s, index: i}, append(leaf.waiting, &cells[i])
 			}
 			for q := c.Queue; q != None && !c.Due.IsZero(); q = queues[q].Parent {
 				f.queues[q].kept = f.queues[q].kept.Sub(c.Due)
@@ -97,19 +98,24 @@ func (f *finder) claimDirectly(creditor int, underWay bool) {
 		return
 	}
 	for _, c := range f.waitingUnder(creditor) {
-		if f.effort--; f.effort < 0 || c.granted || underWay && c.Fallback != Preempting || c.served() {
+		if c.granted || underWay && c.Fallback != Preempting || c.served() {
 			continue
 		}
-		amount := f.withinMaxima(c, q.owed(c.Pending))
-		if c.couldUse(amount) && (c.Next.Fits(f.sites[c.site].Idle) || f.anySurplus(c, creditor, false)) {
+		if f.effort--; f.effort < 0 {
+			return
+		}
+		if amount := f.withinMaxima(c, q.owed(c.Pending)); c.couldUse(amount) && f.canTake(c, creditor, false) {
 			f.grant(c, Claim{Amount: amount, Creditor: creditor})
 		}
 	}
 }
 
-// anySurplus reports whether a cell's site has a container that could go for a creditor. Only the agent can tell
-// whether that makes room, unless it is alike in size.
-func (f *finder) anySurplus(c *cell, creditor int, alike bool) bool {
+// canTake reports whether a cell's site has idle room, or a container that could go for a creditor. Only the agent can
+// tell whether that makes room, unless it is alike in size.
+func (f *finder) canTake(c *cell, creditor int, alike bool) bool {
+	if c.Next.Fits(f.sites[c.site].Idle) {
+		return true
+	}
 	for _, holder := range f.holders[c.site] {
 		if f.effort--; (!alike || holder.Largest == c.Next) && !f.within(holder.Queue, creditor) && f.blocker(holder, creditor) == None {
 			return true

@@ -5,80 +5,164 @@ import (
 	"slices"
 
 	"fedq/federation/api"
+	"fedq/federation/internal/surplus"
 	"fedq/globalqueue"
 )
 
-// findFloors returns the floors of each sub-cluster in which a queue has a claim. Agents clear nodes on their own there.
-func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]*api.Floor {
-	surpluses := make([]surplus, len(view.Queues))
-	for i := range surpluses {
-		surpluses[i].guaranteed = o.Header.Calculator.Counted(view.Queues[i].Guaranteed)
-	}
-	floors, sums := map[globalqueue.SubClusterID][]*api.Floor{}, holdingSums{View: view, parents: o.parents(), placeOf: make([]int, len(view.Queues))}
-	totals := view.Totals()
-	for _, planned := range o.SubClusters {
-		holdings, waiting := sums.of(planned.ID)
-		var own []*api.Floor
-		for i := range holdings {
-			h := &holdings[i]
-			s, share := &surpluses[h.queue], &view.Queues[h.queue]
-			s.everywhere = s.everywhere.Add(h.kept)
-			if next, claimed := waiting[share.Partition]; claimed {
-				local := fraction(s.guaranteed, planned.CapacityOf(share.Partition), o.Capacity(share.Partition), math.Ceil)
-				h.floor = &api.Floor{Queue: string(share.Path), Partition: string(share.Partition), LocalShare: api.NewResources(local)}
-				if lacking := globalqueue.Unmet(s.guaranteed, totals[h.queue].Running(), s.guaranteed); !lacking.IsZero() {
-					h.floor.Owed = api.NewResources(lacking.Add(h.running).Min(s.guaranteed))
-				}
-				h.piece, own = h.piece.Add(next).Min(h.kept), append(own, h.floor)
-				s.add(h)
-			}
-		}
-		floors[planned.ID] = own
-	}
-	for i := range surpluses {
-		surpluses[i].setLevels(surpluses[i].divide())
-	}
-	return floors
+// floor is an api.Floor in a quarter of the memory. A large federation has hundreds of thousands.
+type floor struct {
+	level, owed globalqueue.Resources
+	queue       int32
+	firm        bool
 }
 
-// holdingSums adds cells up the tree, for one sub-cluster after another.
-type holdingSums struct {
+// contest is a place, as far as floors go. Agents clear nodes on their own where it is claimed.
+type contest struct {
+	place
+	cells   int
+	claimed bool
+	stall   stall
+	// awaited is the largest next container of its claims.
+	awaited globalqueue.Resources
+	floors  []floor
+}
+
+// floorFinder walks the tree, and so needs sums only for the queues that it is in.
+type floorFinder struct {
 	*View
-	parents []int
-	// placeOf has each queue's place in all, plus one. Between sub-clusters it has only zeros.
-	placeOf []int
-	all     []holding
+	counted  func(globalqueue.Resources) globalqueue.Resources
+	contests []contest
+	// contestOf is by target. children and cells are by queue, and cells lists targets.
+	contestOf       []int32
+	children, cells chains
+	// sums is by depth.
+	sums      []*holdings
+	contested []surplus.Holding
 }
 
-// of returns a sub-cluster's holdings, each with its largest container as its piece. It also returns the largest next
-// container of each partition's claims.
-func (s *holdingSums) of(id globalqueue.SubClusterID) ([]holding, map[globalqueue.Partition]globalqueue.Resources) {
-	waiting := map[globalqueue.Partition]globalqueue.Resources{}
-	s.all = s.all[:0]
-	for _, i := range s.bySubCluster[id] {
-		target, cell := &s.Targets[i], s.Cells[i]
-		if _, fallsBack := s.fallbacks[i]; fallsBack || HasClaim(target) {
-			waiting[target.Partition] = waiting[target.Partition].Max(cell.Next)
+// chains lists the members of each group, in order, without a slice for each. All its numbers are one too high.
+type chains struct{ first, next []int32 }
+
+// newChains leaves out the members whose group is negative.
+func newChains[Index int | int32](groups int, groupOf []Index) chains {
+	c := chains{make([]int32, groups), make([]int32, len(groupOf))}
+	for member, group := range slices.Backward(groupOf) {
+		if group >= 0 {
+			c.next[member], c.first[group] = c.first[group], int32(member)+1
 		}
-		running, stalled := cell.Used.Sub(cell.Reserved), s.stalls[place{id, target.Partition}]
-		kept, rest := running, globalqueue.Resources{}
-		if stalled == 0 && !target.Preempt.IsZero() {
-			kept = running.Min(cell.Used.Sub(target.Preempt))
-			rest = restOfContainer(running.Sub(kept), cell.Largest).Min(kept)
+	}
+	return c
+}
+
+// holdings is what one queue runs, by contest. listed has those in which it has a cell.
+type holdings struct {
+	in       []surplus.Holding
+	isListed []bool
+	listed   []int32
+}
+
+func (s *holdings) add(at int32, more *surplus.Holding) {
+	h := &s.in[at]
+	if !s.isListed[at] {
+		*h, s.isListed[at], s.listed = *more, true, append(s.listed, at)
+		return
+	}
+	h.Running, h.Kept, h.Rest, h.Largest = h.Running.Add(more.Running), h.Kept.Add(more.Kept), h.Rest.Add(more.Rest), h.Largest.Max(more.Largest)
+}
+
+func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]contest {
+	f := floorFinder{
+		View: view, counted: o.Header.Calculator.Counted, contestOf: make([]int32, len(view.Targets)),
+		children: newChains(len(view.Queues), o.parents()), cells: newChains(len(view.Queues), view.shareOf()),
+	}
+	f.findContests()
+	if !slices.ContainsFunc(f.contests, func(c contest) bool { return c.claimed }) {
+		return nil
+	}
+	for i := range f.contests {
+		if c := &f.contests[i]; c.claimed {
+			c.floors = make([]floor, 0, 2*c.cells)
 		}
-		for queue := int(s.shareOf()[i]); queue >= 0; queue = s.parents[queue] {
-			if s.placeOf[queue] == 0 {
-				s.all = append(s.all, holding{queue: int32(queue), stalled: stalled == allStalls})
-				s.placeOf[queue] = len(s.all)
+	}
+	for queue, parent := range o.parents() {
+		if parent < 0 {
+			f.visit(int32(queue), 0)
+		}
+	}
+	bySubCluster := map[globalqueue.SubClusterID][]contest{}
+	for _, c := range f.contests {
+		bySubCluster[c.id] = append(bySubCluster[c.id], c)
+	}
+	return bySubCluster
+}
+
+// findContests relies on the order of the targets, in which those of one place follow each other.
+func (f *floorFinder) findContests() {
+	for i := range int32(len(f.Targets)) {
+		target := &f.Targets[i]
+		if at := (place{target.SubCluster, target.Partition}); i == 0 || at != f.contests[len(f.contests)-1].place {
+			f.contests = append(f.contests, contest{place: at, stall: f.stalls[at]})
+		}
+		c := &f.contests[len(f.contests)-1]
+		if f.contestOf[i], c.cells = int32(len(f.contests)-1), c.cells+1; HasClaim(target) || f.fallbacks[i] != (fallbackClaim{}) {
+			c.claimed, c.awaited = true, c.awaited.Max(f.Cells[i].Next)
+		}
+	}
+}
+
+// visit gives floors to a queue and all below it, and adds its holdings to its parent's.
+func (f *floorFinder) visit(queue int32, depth int) {
+	if depth == len(f.sums) {
+		f.sums = append(f.sums, &holdings{in: make([]surplus.Holding, len(f.contests)), isListed: make([]bool, len(f.contests))})
+	}
+	own := f.sums[depth]
+	for i := f.cells.first[queue]; i > 0; i = f.cells.next[i-1] {
+		own.add(f.contestOf[i-1], new(f.holdingOf(i-1)))
+	}
+	for child := f.children.first[queue]; child > 0; child = f.children.next[child-1] {
+		f.visit(child-1, depth+1)
+	}
+	slices.Sort(own.listed)
+	f.divide(queue, own)
+	for _, at := range own.listed {
+		if own.isListed[at] = false; depth > 0 {
+			f.sums[depth-1].add(at, &own.in[at])
+		}
+	}
+	own.listed = own.listed[:0]
+}
+
+func (f *floorFinder) holdingOf(target int32) surplus.Holding {
+	cell, c, due := f.Cells[target], &f.contests[f.contestOf[target]], f.Targets[target].Preempt
+	running := cell.Used.Sub(cell.Reserved)
+	h := surplus.Holding{Running: running, Kept: running, Largest: cell.Largest, Awaited: c.awaited, Stalled: c.stall == allStalls}
+	if c.stall == 0 && !due.IsZero() {
+		h.Kept = running.Min(cell.Used.Sub(due))
+		h.Rest = restOfContainer(running.Sub(h.Kept), cell.Largest).Min(h.Kept)
+	}
+	return h
+}
+
+func (f *floorFinder) divide(queue int32, own *holdings) {
+	var running, kept globalqueue.Resources
+	f.contested = f.contested[:0]
+	for _, at := range own.listed {
+		if running, kept = running.Add(own.in[at].Running), kept.Add(own.in[at].Kept); f.contests[at].claimed {
+			f.contested = append(f.contested, own.in[at])
+		}
+	}
+	guaranteed := f.counted(f.Queues[queue].Guaranteed)
+	surplus.Divide(guaranteed, kept, f.contested)
+	lacking, divided := globalqueue.Unmet(guaranteed, running, guaranteed), f.contested
+	for _, at := range own.listed {
+		if c := &f.contests[at]; c.claimed {
+			found := floor{level: divided[0].Level, queue: queue, firm: divided[0].Firm}
+			if !lacking.IsZero() {
+				found.owed = lacking.Add(divided[0].Running).Min(guaranteed)
 			}
-			h := &s.all[s.placeOf[queue]-1]
-			h.running, h.kept, h.spare, h.piece = h.running.Add(running), h.kept.Add(kept), h.spare.Add(rest), h.piece.Max(cell.Largest)
+			c.floors, divided = append(c.floors, found), divided[1:]
 		}
 	}
-	for i := range s.all {
-		s.placeOf[s.all[i].queue] = 0
-	}
-	return slices.Clone(s.all), waiting
 }
 
 // restOfContainer returns what a loss lacks of a whole number of containers.
@@ -90,22 +174,21 @@ func restOfContainer(loss, container globalqueue.Resources) globalqueue.Resource
 	return container.Times(count).Sub(loss)
 }
 
-// findParents returns the index of each queue's parent, which is -1 for root.
-func (o *Outcome) findParents() []int {
-	parents := make([]int, len(o.Enforced.Queues))
-	for i, share := range o.Enforced.Queues {
-		at, listed := o.Share(globalqueue.QueueInPartition{Queue: share.Path.Parent(), Partition: share.Partition})
-		if parents[i] = at; !listed || share.Path.Parent().Parent() == "" {
-			parents[i] = -1
+func (o *Outcome) wireFloors(view *View, planned globalqueue.SubCluster) (wire []*api.Floor) {
+	for _, c := range view.floors()[planned.ID] {
+		here, everywhere := planned.CapacityOf(c.partition), o.Capacity(c.partition)
+		wire = slices.Grow(wire, len(c.floors))
+		for _, f := range c.floors {
+			share := &view.Queues[f.queue]
+			var local globalqueue.Resources
+			for name, amount := range o.Header.Calculator.Counted(share.Guaranteed).All() {
+				local = local.With(name, int64(math.Ceil(float64(amount)*float64(here.Get(name))/float64(max(everywhere.Get(name), 1)))))
+			}
+			wire = append(wire, &api.Floor{
+				Queue: string(share.Path), Partition: string(share.Partition), Firm: f.firm,
+				Level: api.NewResources(f.level), Owed: api.NewResources(f.owed), LocalShare: api.NewResources(local),
+			})
 		}
 	}
-	return parents
-}
-
-// fraction returns of each amount the part that some is of all.
-func fraction(amounts, some, all globalqueue.Resources, round func(float64) float64) (result globalqueue.Resources) {
-	for name, amount := range amounts.All() {
-		result = result.With(name, int64(round(float64(amount)*float64(some.Get(name))/float64(max(all.Get(name), 1)))))
-	}
-	return result
+	return wire
 }

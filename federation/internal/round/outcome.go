@@ -75,7 +75,7 @@ type viewIndex struct {
 	Totals func() []globalqueue.Totals
 	// shareOf returns each target's index among the queues, or -1.
 	shareOf func() []int32
-	floors  func() map[globalqueue.SubClusterID][]*api.Floor
+	floors  func() map[globalqueue.SubClusterID][]contest
 	// bySubCluster lists each sub-cluster's targets.
 	bySubCluster map[globalqueue.SubClusterID][]int32
 	debts        []globalqueue.Debt
@@ -158,7 +158,7 @@ func (o *Outcome) newView(kind ViewKind, plan *globalqueue.Plan) *View {
 		}
 	}
 	view.shareOf = sync.OnceValue(func() []int32 { return o.findShares(plan.Targets) })
-	view.floors = whileCurrent(o, func() map[globalqueue.SubClusterID][]*api.Floor { return o.findFloors(view) })
+	view.floors = whileCurrent(o, func() map[globalqueue.SubClusterID][]contest { return o.findFloors(view) })
 	view.Totals = sync.OnceValue(func() []globalqueue.Totals {
 		subClusters := make([]globalqueue.SubCluster, len(o.SubClusters))
 		for i := range subClusters {
@@ -178,6 +178,18 @@ func (o *Outcome) findShares(targets []globalqueue.Target) []int32 {
 		}
 	}
 	return indexes
+}
+
+// findParents returns the index of each queue's parent, which is -1 for root.
+func (o *Outcome) findParents() []int {
+	parents := make([]int, len(o.Enforced.Queues))
+	for i, share := range o.Enforced.Queues {
+		at, listed := o.Share(globalqueue.QueueInPartition{Queue: share.Path.Parent(), Partition: share.Partition})
+		if parents[i] = at; !listed || share.Path.Parent().Parent() == "" {
+			parents[i] = -1
+		}
+	}
+	return parents
 }
 
 // View returns a view, whose kind is never Default.

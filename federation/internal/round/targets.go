@@ -60,7 +60,7 @@ func (r *Registry) Targets(now time.Time, state *store.State, outcome *Outcome, 
 		}
 	}
 	targets.Mode, targets.Capped = Modes[condition.Mode], outcome.capped()
-	targets.Floors = view.floors()[id]
+	targets.Floors = outcome.wireFloors(view, planned.SubCluster)
 	targets.Targets = make([]*api.Target, len(view.bySubCluster[id]))
 	for i, index := range view.bySubCluster[id] {
 		targets.Targets[i] = outcome.wireTarget(view, index, limits)
