@@ -73,7 +73,7 @@ func (f *finder) grantLink(link *cell, short int) {
 func (f *finder) creditorOfLink(link *cell, short int) int {
 	creditor := link.Queue
 	for q := link.Queue; q != None && !f.within(short, q); q = f.queues[q].Parent {
-		if !f.queues[q].spares() {
+		if !f.queues[q].spares {
 			creditor = q
 		}
 	}

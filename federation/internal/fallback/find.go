@@ -57,9 +57,13 @@ func newFinder(queues []Queue, sites []Site) *finder {
 			}
 		}
 	}
+	for i := range f.queues {
+		q := &f.queues[i]
+		q.spares = q.Guaranteed.IsZero() || !q.kept.Sub(q.Guaranteed).Min(q.Guaranteed).IsZero()
+	}
 	for s, site := range sites {
 		for i := range site.Cells {
-			if c := &site.Cells[i]; !c.Largest.IsZero() && f.queues[c.Queue].spares() {
+			if c := &site.Cells[i]; !c.Largest.IsZero() && f.queues[c.Queue].spares {
 				f.holders[s] = append(f.holders[s], c)
 			}
 		}
@@ -127,7 +131,7 @@ func (f *finder) canTake(c *cell, creditor int, alike bool) bool {
 // blocker returns the lowest queue whose guarantee keeps a holder's container from going for a creditor, or None.
 func (f *finder) blocker(holder *Cell, creditor int) int {
 	for q := holder.Queue; q != None && !f.within(creditor, q); q = f.queues[q].Parent {
-		if !f.queues[q].spares() {
+		if !f.queues[q].spares {
 			return q
 		}
 	}

@@ -9,6 +9,8 @@ type queue struct {
 	Queue
 	// expected counts its gains, and kept its losses.
 	expected, kept resources
+	// spares is set if it is above its guarantee without them, so that a container of its may go.
+	spares bool
 	// waiting has the cells at or below it that ask for anything. It is only listed for a queue that a search reaches.
 	waiting  []*cell
 	children []int
@@ -31,11 +33,6 @@ func (q *queue) owed(demand resources) resources {
 		owed.VCores = demand.VCores
 	}
 	return owed
-}
-
-// spares reports whether a queue is above its guarantee, so that a container of its may go.
-func (q *queue) spares() bool {
-	return q.Guaranteed.IsZero() || !q.kept.Sub(q.Guaranteed).Min(q.Guaranteed).IsZero()
 }
 
 func (f *finder) within(q, ancestor int) bool {

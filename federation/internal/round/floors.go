@@ -19,7 +19,6 @@ type floor struct {
 // contest is a place, as far as floors go. Agents clear nodes on their own where it is claimed.
 type contest struct {
 	place
-	cells   int
 	claimed bool
 	stall   stall
 	// awaited is the largest next container of its claims.
@@ -79,11 +78,6 @@ func (o *Outcome) findFloors(view *View) map[globalqueue.SubClusterID][]contest 
 	if !slices.ContainsFunc(f.contests, func(c contest) bool { return c.claimed }) {
 		return nil
 	}
-	for i := range f.contests {
-		if c := &f.contests[i]; c.claimed {
-			c.floors = make([]floor, 0, 2*c.cells)
-		}
-	}
 	for queue, parent := range o.parents() {
 		if parent < 0 {
 			f.visit(int32(queue), 0)
@@ -104,7 +98,7 @@ func (f *floorFinder) findContests() {
 			f.contests = append(f.contests, contest{place: at, stall: f.stalls[at]})
 		}
 		c := &f.contests[len(f.contests)-1]
-		if f.contestOf[i], c.cells = int32(len(f.contests)-1), c.cells+1; HasClaim(target) || f.fallbacks[i] != (fallbackClaim{}) {
+		if f.contestOf[i] = int32(len(f.contests) - 1); HasClaim(target) || f.fallbacks[i] != (fallbackClaim{}) {
 			c.claimed, c.awaited = true, c.awaited.Max(f.Cells[i].Next)
 		}
 	}

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"fedq/globalqueue"
@@ -20,7 +21,7 @@ func (t turns) add(at time.Time, victim, gainer string) {
 }
 
 // Turns returns who has lost to whom within the last hour, which is as long as the leader recalls it.
-func (l *Ledger) Turns(v *view.View) map[victims.Turn]time.Time {
+func (l *Ledger) Turns(v *view.View) []victims.Turn {
 	maps.DeleteFunc(l.turns, func(_ victims.Turn, at time.Time) bool { return v.Now.Sub(at) >= time.Hour })
-	return l.turns
+	return slices.Collect(maps.Keys(l.turns))
 }

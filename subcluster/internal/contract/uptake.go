@@ -2,7 +2,6 @@ package contract
 
 import (
 	"slices"
-	"sync"
 
 	"fedq/federation/api"
 	"fedq/globalqueue"
@@ -31,7 +30,10 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 			}
 		}
 	}
-	clearing, awaited := l.nodesBeingCleared(), sync.OnceValue(func() Awaited { return l.Awaited(v) })
+	clearing, awaited := l.nodesBeingCleared(), Awaited{}
+	if len(l.freed) > 0 {
+		awaited = l.Awaited(v)
+	}
 	l.freed = slices.DeleteFunc(l.freed, func(r *record) bool {
 		d, age, was := r.demand(), v.Now.Sub(r.since), r.GetUptake()
 		leaf, hold := v.Leaf(d.QueueInPartition), max(v.Settings.HoldFreedRoom, view.Uptake)
@@ -48,7 +50,7 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 			return true // Nobody saw what became of the room.
 		case !credit[d.QueueInPartition].IsZero():
 			r.Uptake, credit[d.QueueInPartition] = api.Uptake_UPTAKE_TAKEN, credit[d.QueueInPartition].Sub(r.GetSize().Value())
-		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && awaited().Outranks(v, leaf)):
+		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && awaited.Outranks(v, leaf)):
 			r.since = v.Now // The room is not whole yet, or the gainer is still taking other room, or must let another go first.
 		case !wanted && listed && age < view.Uptake:
 			// A report misses what is granted while it is read, so a claim dips just as its gainer takes the room.

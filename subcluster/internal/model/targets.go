@@ -96,7 +96,12 @@ type Floor struct {
 }
 
 // Safe is the level that no preemption for a guarantee takes the queue below, but for its last container.
-func (f Floor) Safe() globalqueue.Resources { return f.Level.Min(f.LocalShare) }
+func (f *Floor) Safe() globalqueue.Resources { return f.Level.Min(f.LocalShare) }
+
+// Passed reports whether an amount is above a level, in any resource that the queue's guarantee names.
+func (f *Floor) Passed(level, amount globalqueue.Resources) bool {
+	return !amount.Sub(level).Min(f.LocalShare).IsZero()
+}
 
 // NewTargets counts the lease from when the answered report was sent, so time in transit can only shorten it.
 func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {

@@ -78,7 +78,7 @@ func (s *selection) openAccounts() {
 }
 
 func (s *selection) noteTurns() {
-	for turn := range s.Turns {
+	for _, turn := range s.Turns {
 		for partition := range s.State.Capacity {
 			if a := s.accounts[model.QueueInPartition{Queue: turn.Victim, Partition: partition}]; a != nil {
 				if a.lostTo == nil {
@@ -130,7 +130,7 @@ func (a *account) owed() *account {
 // above reports whether a queue is still above a level, in any guaranteed resource, once the chosen are gone.
 // So only the last container may cross the level. No level guards what is owed to the ask and not to the queue.
 func (a *account) above(level resources, c *candidate, k *ask, chosen []*candidate) bool {
-	if !a.less(a.running, chosen).Sub(level).Min(a.floor.LocalShare).IsZero() {
+	if a.floor.Passed(level, a.less(a.running, chosen)) {
 		return true
 	}
 	wanted := k.size.Min(c.size)

@@ -90,7 +90,7 @@ func (k *ask) gain() resources { return k.account.placed.Add(k.size) }
 
 // passes reports whether a gain takes a queue that has a floor above a level, in any guaranteed resource.
 func (a *account) passes(gain, level resources) bool {
-	return !a.running.Add(gain).Sub(level).Min(a.floor.LocalShare).IsZero()
+	return a.floor.Passed(level, a.running.Add(gain))
 }
 
 // mayTakeToLocalShare reports whether an ask may leave a queue short of its global guarantee. That queue will claim the

@@ -62,8 +62,8 @@ type Terms struct {
 	Blocked map[globalqueue.Partition]bool
 	// Cleared yields the room that has been freed.
 	Cleared iter.Seq[Freed]
-	// Turns has who has lately lost a container to whom.
-	Turns map[Turn]time.Time
+	// Turns lists who has lately lost a container to whom.
+	Turns []Turn
 	// Most returns how many of a request's containers may be preempted for.
 	Most func(*model.Request) int
 	// Budget is how many containers may be given notice, and Round which part of the sub-cluster.
