@@ -1972,7 +1972,7 @@ type Targets struct {
 	Settings        *Settings `protobuf:"bytes,7,opt,name=settings,proto3" json:"settings,omitempty"`
 	// In observe mode these come from the what-if plan.
 	Targets []*Target `protobuf:"bytes,8,rep,name=targets,proto3" json:"targets,omitempty"`
-	// The topmost queues with a global maximum. No leaf at or below one is served past its ideal.
+	// The topmost queues with a global maximum. No leaf at or below one is served past its ideal, or its ceiling.
 	Capped []*QueueInPartition `protobuf:"bytes,9,rep,name=capped,proto3" json:"capped,omitempty"`
 	// Set while the sub-cluster drains: nobody is served, and what still runs at the deadline is killed.
 	DrainLeft *durationpb.Duration `protobuf:"bytes,10,opt,name=drain_left,json=drainLeft,proto3" json:"drain_left,omitempty"`
@@ -2269,8 +2269,10 @@ type Target struct {
 	// The queue's demand within its guarantee that runs nowhere in the federation, even if less than a container.
 	Unmet *Resources `protobuf:"bytes,10,opt,name=unmet,proto3" json:"unmet,omitempty"`
 	// Absent where the federation's settings hold for the queue.
-	Settings      *QueueSettings `protobuf:"bytes,11,opt,name=settings,proto3" json:"settings,omitempty"`
-	Fallback      *FallbackClaim `protobuf:"bytes,12,opt,name=fallback,proto3" json:"fallback,omitempty"`
+	Settings *QueueSettings `protobuf:"bytes,11,opt,name=settings,proto3" json:"settings,omitempty"`
+	Fallback *FallbackClaim `protobuf:"bytes,12,opt,name=fallback,proto3" json:"fallback,omitempty"`
+	// For a leaf under a global maximum that has room beyond all ideals: how far it may be served, in place of its ideal.
+	Ceiling       *Resources `protobuf:"bytes,13,opt,name=ceiling,proto3" json:"ceiling,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2385,6 +2387,13 @@ func (x *Target) GetSettings() *QueueSettings {
 func (x *Target) GetFallback() *FallbackClaim {
 	if x != nil {
 		return x.Fallback
+	}
+	return nil
+}
+
+func (x *Target) GetCeiling() *Resources {
+	if x != nil {
+		return x.Ceiling
 	}
 	return nil
 }
@@ -3126,7 +3135,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x04owed\x18\x06 \x01(\v2\x12.fedq.v1.ResourcesR\x04owed\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\tR\tpartition\"\x95\x04\n" +
+	"\tpartition\x18\x02 \x01(\tR\tpartition\"\xc3\x04\n" +
 	"\x06Target\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
@@ -3142,7 +3151,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x05unmet\x18\n" +
 	" \x01(\v2\x12.fedq.v1.ResourcesR\x05unmet\x122\n" +
 	"\bsettings\x18\v \x01(\v2\x16.fedq.v1.QueueSettingsR\bsettings\x122\n" +
-	"\bfallback\x18\f \x01(\v2\x16.fedq.v1.FallbackClaimR\bfallback\"U\n" +
+	"\bfallback\x18\f \x01(\v2\x16.fedq.v1.FallbackClaimR\bfallback\x12,\n" +
+	"\aceiling\x18\r \x01(\v2\x12.fedq.v1.ResourcesR\aceiling\"U\n" +
 	"\rFallbackClaim\x12(\n" +
 	"\x05level\x18\x01 \x01(\v2\x12.fedq.v1.ResourcesR\x05level\x12\x1a\n" +
 	"\bcreditor\x18\x02 \x01(\tR\bcreditor\"\xc3\x01\n" +
@@ -3387,34 +3397,35 @@ var file_federation_api_agent_proto_depIdxs = []int32{
 	19, // 56: fedq.v1.Target.unmet:type_name -> fedq.v1.Resources
 	31, // 57: fedq.v1.Target.settings:type_name -> fedq.v1.QueueSettings
 	30, // 58: fedq.v1.Target.fallback:type_name -> fedq.v1.FallbackClaim
-	19, // 59: fedq.v1.FallbackClaim.level:type_name -> fedq.v1.Resources
-	37, // 60: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 61: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
-	32, // 62: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
-	37, // 63: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 64: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
-	37, // 65: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
-	37, // 66: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
-	37, // 67: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
-	7,  // 68: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
-	19, // 69: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
-	4,  // 70: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
-	19, // 71: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
-	8,  // 72: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
-	36, // 73: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
-	36, // 74: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
-	36, // 75: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
-	36, // 76: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
-	37, // 77: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
-	5,  // 78: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
-	6,  // 79: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
-	9,  // 80: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
-	10, // 81: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
-	81, // [81:82] is the sub-list for method output_type
-	80, // [80:81] is the sub-list for method input_type
-	80, // [80:80] is the sub-list for extension type_name
-	80, // [80:80] is the sub-list for extension extendee
-	0,  // [0:80] is the sub-list for field type_name
+	19, // 59: fedq.v1.Target.ceiling:type_name -> fedq.v1.Resources
+	19, // 60: fedq.v1.FallbackClaim.level:type_name -> fedq.v1.Resources
+	37, // 61: fedq.v1.QueueSettings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 62: fedq.v1.QueueSettings.min_run_time:type_name -> google.protobuf.Duration
+	32, // 63: fedq.v1.QueueSettings.budgets:type_name -> fedq.v1.Budget
+	37, // 64: fedq.v1.Settings.max_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 65: fedq.v1.Settings.surplus_wait_before_kill:type_name -> google.protobuf.Duration
+	37, // 66: fedq.v1.Settings.hold_freed_room:type_name -> google.protobuf.Duration
+	37, // 67: fedq.v1.Settings.min_run_time:type_name -> google.protobuf.Duration
+	37, // 68: fedq.v1.Settings.wait_for_turnover:type_name -> google.protobuf.Duration
+	7,  // 69: fedq.v1.Preemption.stage:type_name -> fedq.v1.Stage
+	19, // 70: fedq.v1.Preemption.size:type_name -> fedq.v1.Resources
+	4,  // 71: fedq.v1.Preemption.reason:type_name -> fedq.v1.Reason
+	19, // 72: fedq.v1.Preemption.gainer_size:type_name -> fedq.v1.Resources
+	8,  // 73: fedq.v1.Preemption.uptake:type_name -> fedq.v1.Uptake
+	36, // 74: fedq.v1.Preemption.started_at:type_name -> google.protobuf.Timestamp
+	36, // 75: fedq.v1.Preemption.noticed_at:type_name -> google.protobuf.Timestamp
+	36, // 76: fedq.v1.Preemption.deadline:type_name -> google.protobuf.Timestamp
+	36, // 77: fedq.v1.Preemption.ended_at:type_name -> google.protobuf.Timestamp
+	37, // 78: fedq.v1.Preemption.back_off:type_name -> google.protobuf.Duration
+	5,  // 79: fedq.v1.Preemption.activity:type_name -> fedq.v1.Activity
+	6,  // 80: fedq.v1.Preemption.choice:type_name -> fedq.v1.Choice
+	9,  // 81: fedq.v1.AgentService.Connect:input_type -> fedq.v1.AgentMessage
+	10, // 82: fedq.v1.AgentService.Connect:output_type -> fedq.v1.PlannerMessage
+	82, // [82:83] is the sub-list for method output_type
+	81, // [81:82] is the sub-list for method input_type
+	81, // [81:81] is the sub-list for extension type_name
+	81, // [81:81] is the sub-list for extension extendee
+	0,  // [0:81] is the sub-list for field type_name
 }
 
 func init() { file_federation_api_agent_proto_init() }

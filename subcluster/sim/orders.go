@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 // order is a queue's part of the agent's standing orders.
 type order struct {
 	ideal, next      resources
+	ceiling          resources
 	globalGuarantee  resources
 	withheld, capped bool
 	first            []*share // the leaves at or below the queue that go first
@@ -83,7 +85,7 @@ func (rm *RM) setOrder(orders subcluster.Orders) {
 		if leaf == nil || !leaf.queue.leaf {
 			continue
 		}
-		leaf.order.globalGuarantee = given.Guaranteed
+		leaf.order.globalGuarantee, leaf.order.ceiling = given.Guaranteed, cmp.Or(given.Ceiling, given.Ideal)
 		if q := leaf.queue; q.limits.UserLimitFactor > 0 && rm.liftsUserLimits() {
 			factor, _ := rm.rule.LiftedFactor(given, q.limits.UserLimitFactor, 1)
 			q.liftedFactor = max(q.liftedFactor, factor)
@@ -125,17 +127,19 @@ func (rm *RM) shareAt(key subcluster.QueueInPartition) *share {
 
 func (rm *RM) liftsUserLimits() bool { return rm.settings.UserLimits == globalqueue.GlobalUserLimits }
 
-// belowIdeal looks at every resource of the ideal, as the plug-in does.
-func (s *share) belowIdeal() bool {
-	return !s.order.ideal.IsZero() && dominantShare(s.used, s.order.ideal) < 1
+// below looks at every resource of a level, as the plug-in does.
+func (s *share) below(level resources) bool {
+	return !level.IsZero() && dominantShare(s.used, level) < 1
 }
+
+func (s *share) belowIdeal() bool { return s.below(s.order.ideal) }
 
 // inLine reports whether the orders let a queue be served.
 func (rm *RM) inLine(s *share) bool {
 	if !rm.Leased() || !s.queue.leaf {
 		return true
 	}
-	return !s.order.withheld && (!s.order.capped || s.belowIdeal())
+	return !s.order.withheld && (!s.order.capped || s.below(s.order.ceiling))
 }
 
 func (s *share) orderedPlace() place {

@@ -26,6 +26,7 @@ type Outcome struct {
 	shares          func() map[globalqueue.QueueInPartition]int
 	parents         func() []int
 	capped          func() []*api.QueueInPartition
+	leeway          func() []globalqueue.Resources
 	capacities      func() map[globalqueue.Partition]globalqueue.Resources
 	routes          func() []routing.Route
 	publishedRoutes func() []*api.Route
@@ -93,7 +94,7 @@ func NewOutcome(plan *store.Plan, config *Config) *Outcome {
 		return shares
 	})
 	o.capped, o.publishedRoutes = sync.OnceValue(o.topmostCapped), whileCurrent(o, o.wireRoutes)
-	o.parents = whileCurrent(o, o.findParents)
+	o.parents, o.leeway = whileCurrent(o, o.findParents), whileCurrent(o, o.findLeeway)
 	o.capacities = sync.OnceValue(func() map[globalqueue.Partition]globalqueue.Resources { return sumCapacities(plan) })
 	o.Shortfalls, o.surplus = sync.OnceValue(o.findShortfalls), whileCurrent(o, o.findSurplus)
 	o.routes = sync.OnceValue(func() []routing.Route { return gatherRoutes(plan.Routing.Weights) })

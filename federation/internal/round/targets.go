@@ -78,7 +78,7 @@ type restraint struct {
 func (o *Outcome) wireTarget(view *View, index int32, limits restraint) *api.Target {
 	target, cell, at := &view.Targets[index], view.Cells[index], view.shareOf()[index]
 	wire := &api.Target{Queue: string(target.Queue), Partition: string(target.Partition), Ideal: api.NewResources(target.Ideal)}
-	wire.Settings = inherited(o.Config.queueSettings, target.Queue)
+	wire.Settings, wire.Ceiling = inherited(o.Config.queueSettings, target.Queue), api.NewResources(o.ceiling(view, index))
 	listed := at >= 0
 	if listed {
 		share := &o.Enforced.Queues[at]

@@ -24,6 +24,9 @@ func (s *Step) orders() model.Orders {
 		if leaf := s.Leaf(target.QueueInPartition); leaf != nil {
 			orders.Queues[i].Next, orders.Queues[i].Ideal = leaf.Next, s.servedUpTo(leaf)
 		}
+		if !target.Ceiling.IsZero() {
+			orders.Queues[i].Ceiling = target.Ceiling.Max(orders.Queues[i].Ideal)
+		}
 		delete(services, target.QueueInPartition)
 	}
 	// The plan has no target for a victim that has lost all and not asked again, nor for a queue that has just come.

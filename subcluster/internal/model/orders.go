@@ -19,7 +19,7 @@ type Orders struct {
 	// Queues gives the order of service. Siblings go by usage plus Next, over Ideal, with zero ideals last; a
 	// parent has its leaves' sums and their smallest Next. A leaf that is not listed has a zero ideal.
 	Queues []QueueOrder
-	// Capped lists queues at or below which no leaf is served once it holds its ideal.
+	// Capped lists queues at or below which no leaf is served once it holds its ideal, or its Ceiling if it has one.
 	Capped []QueueInPartition
 	// Deferred lists applications that the RM passes over. It would otherwise serve nobody behind them in their queues,
 	// or reserve the freed room for them, though their own requests cannot be met.
@@ -48,6 +48,8 @@ type QueueOrder struct {
 	Next       globalqueue.Resources
 	Guaranteed globalqueue.Resources // in the whole federation
 	Service    Service
+	// Ceiling is zero, or at least Ideal. It has no part in the order.
+	Ceiling globalqueue.Resources
 }
 
 // Service changes a leaf's place in the order while freed room is held for a gainer.

@@ -74,6 +74,7 @@ type Target struct {
 	QueueInPartition
 	Ideal, Guaranteed, Keep, Unmet globalqueue.Resources
 	GuaranteeClaim, SurplusClaim   globalqueue.Resources
+	Ceiling                        globalqueue.Resources
 	Reason                         api.Reason
 	Preemptable                    bool
 	// FallbackClaim makes Creditor grow, for a guarantee that the plan's own claims leave short.
@@ -129,6 +130,7 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 			QueueInPartition: KeyOf(wire.GetQueue(), wire.GetPartition()),
 			Ideal:            wire.GetIdeal().Value().Max(wire.GetFallback().GetLevel().Value()), // The RM goes by the ideal.
 			Guaranteed:       wire.GetGuaranteed().Value(),
+			Ceiling:          wire.GetCeiling().Value(),
 			Unmet:            wire.GetUnmet().Value(),
 			Keep:             wire.GetKeep().Value(),
 			GuaranteeClaim:   wire.GetGuaranteeClaim().Value(),

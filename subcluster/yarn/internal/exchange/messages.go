@@ -171,6 +171,7 @@ type Place struct {
 type Share struct {
 	Place
 	Ideal    Amounts `json:"ideal,omitempty"`
+	Ceiling  Amounts `json:"ceiling,omitempty"`
 	Next     Amounts `json:"next,omitempty"`
 	First    bool    `json:"first,omitempty"`
 	Withheld bool    `json:"withheld,omitempty"`

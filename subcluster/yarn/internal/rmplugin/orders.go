@@ -19,7 +19,8 @@ func (r *Reading) Orders(orders subcluster.Orders) exchange.Orders {
 	for _, order := range orders.Queues {
 		sent.Shares = append(sent.Shares, exchange.Share{
 			Place: place(order.QueueInPartition), Ideal: r.units.amounts(order.Ideal), Next: r.units.amounts(order.Next),
-			First: order.Service == subcluster.First, Withheld: order.Service == subcluster.Withheld,
+			Ceiling: r.units.amounts(order.Ceiling),
+			First:   order.Service == subcluster.First, Withheld: order.Service == subcluster.Withheld,
 		})
 		if factor, lifted := r.liftedFactor(order); lifted && orders.Settings.UserLimits != globalqueue.LocalUserLimits {
 			sent.UserLimitFactors[string(order.Queue)] = max(sent.UserLimitFactors[string(order.Queue)], factor)

@@ -36,7 +36,9 @@ final class Lease {
       if (leaf == null || !Queues.isLeaf(leaf)) {
         continue;
       }
-      standing(share.partition, leaf).withheld = share.withheld;
+      Standing own = standing(share.partition, leaf);
+      own.withheld = share.withheld;
+      own.ceiling = Arrays.stream(share.ceiling).anyMatch(amount -> amount > 0) ? share.ceiling : null;
       for (CSQueue queue = leaf; queue != null; queue = queue.getParent()) {
         standing(share.partition, queue).include(share, leaf);
       }
@@ -76,7 +78,7 @@ final class Lease {
     for (CSQueue queue : siblings) {
       Standing standing = known.getOrDefault(queue, Standing.NONE);
       ResourceInformation[] used = used(queue, partition);
-      boolean capped = (cappedAbove || standing.capped) && Queues.isLeaf(queue) && standing.isMetBy(used);
+      boolean capped = (cappedAbove || standing.capped) && Queues.isLeaf(queue) && standing.isFilledBy(used);
       if (standing.withheld || capped) {
         continue;
       }
@@ -118,6 +120,8 @@ final class Lease {
     static final Standing NONE = new Standing();
 
     long[] ideal = NOTHING;
+    /** Null where a leaf is capped at its ideal. */
+    long[] ceiling;
     long[] next = NOTHING;
     final List<long[]> leavesNext = new ArrayList<>(1);
     boolean hasIdeal;
@@ -159,15 +163,23 @@ final class Lease {
       return !hasIdeal || load(used, NOTHING) >= 1;
     }
 
-    /** Returns the largest ratio of usage, with more added, to the ideal. */
+    boolean isFilledBy(ResourceInformation[] used) {
+      return ceiling == null ? isMetBy(used) : ratio(used, NOTHING, ceiling) >= 1;
+    }
+
     double load(ResourceInformation[] used, long[] more) {
-      double load = 0;
-      for (int i = 0; i < ideal.length; i++) {
-        if (ideal[i] > 0) {
-          load = Math.max(load, (double) ((i < used.length ? used[i].getValue() : 0) + (i < more.length ? more[i] : 0)) / ideal[i]);
+      return ratio(used, more, ideal);
+    }
+
+    /** Returns the largest ratio of usage, with more added, to a level. */
+    private static double ratio(ResourceInformation[] used, long[] more, long[] level) {
+      double ratio = 0;
+      for (int i = 0; i < level.length; i++) {
+        if (level[i] > 0) {
+          ratio = Math.max(ratio, (double) ((i < used.length ? used[i].getValue() : 0) + (i < more.length ? more[i] : 0)) / level[i]);
         }
       }
-      return load;
+      return ratio;
     }
   }
 

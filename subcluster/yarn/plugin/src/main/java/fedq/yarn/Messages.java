@@ -220,6 +220,8 @@ final class Messages {
 
   static final class Share extends Place {
     long[] ideal = {};
+    /** How far it is served under a global maximum, if that is past its ideal. */
+    long[] ceiling = {};
     long[] next = {};
     boolean first;
     boolean withheld;
