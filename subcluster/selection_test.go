@@ -263,3 +263,14 @@ func TestUnderAParentAtItsMaximumRoomIsFreedInsideItOnAnyNode(t *testing.T) {
 	b.run(25 * time.Second)
 	b.wantKilled("c01", "c02")
 }
+
+func TestCheapVictimsDoNotUseUpWhatAQueueCanSpareOfALargeOne(t *testing.T) {
+	b := newBench(t, map[NodeID]int{"n1": 8})
+	b.rm.run("root.a", "n1", 2, 1, time.Minute)
+	b.rm.run("root.a", "n1", 1, 6, time.Hour)
+	b.floor("root.a", 6)
+	b.rm.ask("root.b", 1, 6)
+	b.plan(aKeeps(6), bClaims(6))
+	b.run(20 * time.Second)
+	b.wantKilled("c03")
+}

@@ -320,3 +320,31 @@ func TestAQueueThatHasItsGPUsIsStillServedWorkThatNeedsNone(t *testing.T) {
 		}
 	}
 }
+
+func TestRoomThatGoesBackToItsVictimIsNotExcusedByARival(t *testing.T) {
+	b := contested(t)
+	rival := bClaims(1)
+	rival.Queue = "root.c"
+	b.rm.run("root.c", "n1", 1, 0, 0)
+	b.plan(aKeeps(7), bClaims(1), rival)
+	for len(b.rm.killed) == 0 {
+		b.run(time.Second)
+	}
+	b.run(time.Second)
+	b.rm.run("root.a", "n1", 1, 1, 0)
+	b.run(time.Second)
+	if uptake := b.wantRecords(api.Stage_STAGE_KILLED, 1)[0].GetUptake(); uptake != api.Uptake_UPTAKE_UNCLAIMED {
+		t.Errorf("uptake is %v", uptake)
+	}
+}
+
+func TestABackOffIsRecordedBeforeItsHoldEnds(t *testing.T) {
+	b := contested(t)
+	b.run(20 * time.Second)
+	for b.wantRecords(api.Stage_STAGE_KILLED, 4)[0].GetUptake() == api.Uptake_UPTAKE_UNSPECIFIED {
+		b.run(time.Second)
+	}
+	if b.rm.service("root.a") != Withheld {
+		t.Errorf("the victim's service is %q", b.rm.service("root.a"))
+	}
+}

@@ -305,15 +305,19 @@ func limitsALeafWithNoCapacity(t *testing.T, yarn *hadoop.Cluster, h hand, limit
 func capsAndDrains(t *testing.T, yarn *hadoop.Cluster, h hand) {
 	orders := leased(subcluster.Orders{Queues: []subcluster.QueueOrder{order("root.a", 2)}, Capped: []subcluster.QueueInPartition{{Queue: "root.a"}}})
 	h.give(t, 1, orders)
-	application := yarn.Submit(t, hadoop.Load{Queue: "a", Containers: 4})
-	application.WaitToHold(t, 2)
+	application, held := yarn.Submit(t, hadoop.Load{Queue: "a", Containers: 4}), 2
+	application.WaitToHold(t, held)
 	expect := func(why string) {
 		t.Helper()
-		if _, inventory := h.give(t, 3, orders); len(inventory.Containers) != 2 {
-			t.Fatalf("the queue holds %d containers while %s, want 2", len(inventory.Containers), why)
+		if _, inventory := h.give(t, 3, orders); len(inventory.Containers) != held {
+			t.Fatalf("the queue holds %d containers while %s, want %d", len(inventory.Containers), why, held)
 		}
 	}
 	expect("it is capped")
+	orders.Queues[0].Ceiling, held = containers(3), 3
+	h.give(t, 1, orders)
+	application.WaitToHold(t, held)
+	expect("it has a ceiling")
 	orders.Capped, orders.Queues[0].Service = nil, subcluster.Withheld
 	expect("it is withheld")
 	orders.Queues, orders.Draining = nil, true

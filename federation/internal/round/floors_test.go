@@ -68,3 +68,12 @@ func TestAStalledSubClusterKeepsNoSurplusFromAnother(t *testing.T) {
 	l.step()
 	equal(t, "the floors once the east has a notice open", [2]int64{66, 33}, [2]int64{l.floorOf("east", "root.a")[0], l.floorOf("west", "root.a")[0]})
 }
+
+func TestWhatAQueueIsOwedCountsOnNoPreemption(t *testing.T) {
+	l := newLeader(t).starve()
+	owed := map[string]int64{}
+	for _, floor := range l.targets("east").GetFloors() {
+		owed[floor.GetQueue()] = floor.GetOwed().GetMemory() >> 10
+	}
+	equal(t, "what root.a and root.b are owed", [2]int64{0, 100}, [2]int64{owed["root.a"], owed["root.b"]})
+}

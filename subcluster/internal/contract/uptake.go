@@ -17,63 +17,89 @@ func (l *Ledger) FollowRoom(v *view.View, inventory model.Inventory, results []v
 	for i := range inventory.Requests {
 		asked[demandOf(&inventory.Requests[i])] += inventory.Requests[i].Count
 	}
-	free, credit := map[model.QueueInPartition][]globalqueue.Resources{}, map[model.QueueInPartition]globalqueue.Resources{}
-	for _, result := range results {
-		free[result.Key()] = append(free[result.Key()], result.Idle...)
-	}
-	claimants, grown := map[globalqueue.Partition]int{}, map[globalqueue.Partition]int{}
-	for _, leaf := range v.Leaves {
-		if credit[leaf.Key()] = v.Counted(leaf.Granted); !leaf.Target.Claimed().IsZero() {
-			claimants[leaf.Partition]++
-			if !leaf.Granted.IsZero() {
-				grown[leaf.Partition]++
-			}
-		}
-	}
-	clearing, awaited := l.nodesBeingCleared(), Awaited{}
 	if len(l.freed) > 0 {
-		awaited = l.Awaited(v)
+		l.freed = slices.DeleteFunc(l.freed, l.newFollower(v, asked, results).follow)
 	}
-	l.freed = slices.DeleteFunc(l.freed, func(r *record) bool {
-		d, age, was := r.demand(), v.Now.Sub(r.since), r.GetUptake()
-		leaf, hold := v.Leaf(d.QueueInPartition), max(v.Settings.HoldFreedRoom, view.Uptake)
-		_, listed := asked[d]
-		wanted := asked[d] > 0 && leaf != nil && !v.Exceeds(leaf.Running.Add(d.size), leaf.Target.Claimed())
-		stands, overdue := slices.Contains(free[d.QueueInPartition], v.Counted(d.size)), age >= hold
-		rivalGrew := wanted && (grown[d.Partition] > 1 || grown[d.Partition] == 1 && leaf.Granted.IsZero())
-		r.rivalled = r.rivalled || rivalGrew && age < view.Uptake
-		switch {
-		case r.GetReservation(): // No work was lost, so its queue is only kept from reserving the room again at once.
-			return !wanted || age >= view.Uptake
-		case was != api.Uptake_UPTAKE_UNSPECIFIED:
-		case r.inherited && (!wanted || !stands || age > hold+view.Uptake):
-			return true // Nobody saw what became of the room.
-		case !credit[d.QueueInPartition].IsZero():
-			r.Uptake, credit[d.QueueInPartition] = api.Uptake_UPTAKE_TAKEN, credit[d.QueueInPartition].Sub(r.GetSize().Value())
-		case wanted && (clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && awaited.Outranks(v, leaf)):
-			r.since = v.Now // The room is not whole yet, or the gainer is still taking other room, or must let another go first.
-		case !wanted && listed && age < view.Uptake:
-			// A report misses what is granted while it is read, so a claim dips just as its gainer takes the room.
-		case !wanted && listed && l.wasInVainBefore(r):
-			r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
-			l.backOff(v.Now, r, false)
-		case !wanted:
-			if r.Uptake = api.Uptake_UPTAKE_WITHDRAWN; listed && l.backOffs[d] == nil {
-				l.backOffs[d] = r
-			}
-		case !stands && !regained(v, r) && (rivalGrew || r.rivalled || age < view.Uptake && claimants[d.Partition] > 1):
-			r.Uptake = api.Uptake_UPTAKE_PASSED_ON
-		case !stands || overdue:
-			r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
-			l.backOff(v.Now, r, stands)
-		}
-		if r.inherited = false; r.GetUptake() != was {
-			l.revise(r)
-		}
-		// The hold outlasts the uptake while room is left, since an application may hand a container back.
-		return r.GetUptake() != api.Uptake_UPTAKE_UNSPECIFIED && (overdue || !wanted || !stands && !v.Doubts(d.application))
-	})
 	l.reviewBackOffs(v, asked)
+}
+
+// follower is what one step shows of the freed room.
+type follower struct {
+	*Ledger
+	*view.View
+	asked map[demand]int
+	// free has the sizes for which room stands free, and credit the growth that no record has been matched with yet.
+	free   map[model.QueueInPartition][]globalqueue.Resources
+	credit map[model.QueueInPartition]globalqueue.Resources
+	// grown counts the claimants that have just grown.
+	claimants, grown map[globalqueue.Partition]int
+	clearing         map[[2]string]bool
+	awaited          Awaited
+}
+
+func (l *Ledger) newFollower(v *view.View, asked map[demand]int, results []victims.Result) *follower {
+	f := &follower{
+		Ledger: l, View: v, asked: asked, clearing: l.nodesBeingCleared(), awaited: l.Awaited(v),
+		free: map[model.QueueInPartition][]globalqueue.Resources{}, credit: map[model.QueueInPartition]globalqueue.Resources{},
+		claimants: map[globalqueue.Partition]int{}, grown: map[globalqueue.Partition]int{},
+	}
+	for _, result := range results {
+		f.free[result.Key()] = append(f.free[result.Key()], result.Idle...)
+	}
+	for _, leaf := range v.Leaves {
+		if f.credit[leaf.Key()] = v.Counted(leaf.Granted); !leaf.Target.Claimed().IsZero() {
+			f.claimants[leaf.Partition]++
+			if !leaf.Granted.IsZero() {
+				f.grown[leaf.Partition]++
+			}
+		}
+	}
+	return f
+}
+
+// follow looks at one record's room, and reports whether its hold is over.
+func (f *follower) follow(r *record) bool {
+	d, age, was := r.demand(), f.Now.Sub(r.since), r.GetUptake()
+	leaf, hold := f.Leaf(d.QueueInPartition), max(f.Settings.HoldFreedRoom, view.Uptake)
+	count, listed := f.asked[d]
+	wanted := count > 0 && leaf != nil && !f.Exceeds(leaf.Running.Add(d.size), leaf.Target.Claimed())
+	stands := slices.Contains(f.free[d.QueueInPartition], f.Counted(d.size))
+	// Two steps ahead, so that a back-off is committed before the victim can have the room back.
+	overdue, nearlyOverdue := age >= hold, age >= max(hold-2*f.State.Interval, view.Uptake)
+	rivalGrew := wanted && (f.grown[d.Partition] > 1 || f.grown[d.Partition] == 1 && leaf.Granted.IsZero())
+	r.rivalled = r.rivalled || rivalGrew && age < view.Uptake
+	switch {
+	case r.GetReservation(): // No work was lost, so its queue is only kept from reserving the room again at once.
+		return !wanted || age >= view.Uptake
+	case was == api.Uptake_UPTAKE_UNCLAIMED && nearlyOverdue:
+		return overdue
+	case was != api.Uptake_UPTAKE_UNSPECIFIED:
+	case r.inherited && (!wanted || !stands || age > hold+view.Uptake):
+		return true // Nobody saw what became of the room.
+	case !f.credit[d.QueueInPartition].IsZero():
+		r.Uptake, f.credit[d.QueueInPartition] = api.Uptake_UPTAKE_TAKEN, f.credit[d.QueueInPartition].Sub(r.GetSize().Value())
+	case wanted && (f.clearing[[2]string{r.GetNode(), r.GetGainerQueue()}] || !leaf.Granted.IsZero() || stands && f.awaited.Outranks(f.View, leaf)):
+		r.since = f.Now // The room is not whole yet, or the gainer is still taking other room, or must let another go first.
+	case !wanted && listed && age < view.Uptake:
+		// A report misses what is granted while it is read, so a claim dips just as its gainer takes the room.
+	case !wanted && listed && f.wasInVainBefore(r):
+		r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
+		f.backOff(f.Now, r, false)
+	case !wanted:
+		if r.Uptake = api.Uptake_UPTAKE_WITHDRAWN; listed && f.backOffs[d] == nil {
+			f.backOffs[d] = r
+		}
+	case !stands && !regained(f.View, r) && (rivalGrew || r.rivalled || age < view.Uptake && f.claimants[d.Partition] > 1):
+		r.Uptake = api.Uptake_UPTAKE_PASSED_ON
+	case !stands || nearlyOverdue:
+		r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
+		f.backOff(f.Now, r, stands)
+	}
+	if r.inherited = false; r.GetUptake() != was {
+		f.revise(r)
+	}
+	// The hold outlasts the uptake while room is left, since an application may hand a container back.
+	return r.GetUptake() != api.Uptake_UPTAKE_UNSPECIFIED && (overdue || !wanted || !stands && !f.Doubts(d.application))
 }
 
 // regained reports whether a record's victim has just grown again. To kill once more would then do no better.
