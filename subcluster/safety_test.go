@@ -85,6 +85,8 @@ func TestAQueueTakesBackOnlyWhatItIsOwedForAnHour(t *testing.T) {
 	b.restart()
 	b.run(45 * time.Minute)
 	b.wantKills(4)
+	const lastKill, elapsed = 19 * time.Second, 56*time.Minute + 20*time.Second
+	b.wantVerdict(api.Decision_DECISION_CANNOT_RUN, api.Cause_CAUSE_LATELY_LOST, lastKill+time.Hour-elapsed)
 	b.run(5 * time.Minute)
 	b.wantKills(5)
 }

@@ -102,6 +102,8 @@ const (
 	Cause_CAUSE_MAXIMUM Cause = 10
 	// Cannot run: what waits was left by applications that have ended.
 	Cause_CAUSE_NO_REQUEST Cause = 11
+	// Cannot run, until a time: the queue has lately lost room here, and takes back only what it is wholly owed.
+	Cause_CAUSE_LATELY_LOST Cause = 12
 )
 
 // Enum value maps for Cause.
@@ -119,6 +121,7 @@ var (
 		9:  "CAUSE_TOO_LARGE",
 		10: "CAUSE_MAXIMUM",
 		11: "CAUSE_NO_REQUEST",
+		12: "CAUSE_LATELY_LOST",
 	}
 	Cause_value = map[string]int32{
 		"CAUSE_UNSPECIFIED":  0,
@@ -133,6 +136,7 @@ var (
 		"CAUSE_TOO_LARGE":    9,
 		"CAUSE_MAXIMUM":      10,
 		"CAUSE_NO_REQUEST":   11,
+		"CAUSE_LATELY_LOST":  12,
 	}
 )
 
@@ -3218,7 +3222,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x14DECISION_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10DECISION_PREEMPT\x10\x01\x12\x11\n" +
 	"\rDECISION_WAIT\x10\x02\x12\x17\n" +
-	"\x13DECISION_CANNOT_RUN\x10\x03*\x80\x02\n" +
+	"\x13DECISION_CANNOT_RUN\x10\x03*\x97\x02\n" +
 	"\x05Cause\x12\x15\n" +
 	"\x11CAUSE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fCAUSE_FREE_ROOM\x10\x01\x12\x12\n" +
@@ -3232,7 +3236,8 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\x0fCAUSE_TOO_LARGE\x10\t\x12\x11\n" +
 	"\rCAUSE_MAXIMUM\x10\n" +
 	"\x12\x14\n" +
-	"\x10CAUSE_NO_REQUEST\x10\v*f\n" +
+	"\x10CAUSE_NO_REQUEST\x10\v\x12\x15\n" +
+	"\x11CAUSE_LATELY_LOST\x10\f*f\n" +
 	"\bSeverity\x12\x18\n" +
 	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10SEVERITY_UNKNOWN\x10\x01\x12\x14\n" +

@@ -19,6 +19,7 @@ var causes = map[api.Cause]string{
 	api.Cause_CAUSE_TOO_LARGE:    "each of its waiting containers is larger than what it is owed",
 	api.Cause_CAUSE_MAXIMUM:      "a queue above it is at its maximum, and nothing below that one can be spared",
 	api.Cause_CAUSE_NO_REQUEST:   "its requests here were left by applications that have ended",
+	api.Cause_CAUSE_LATELY_LOST:  "it has lately lost room here, and queues do not take room from each other in turn",
 }
 
 // verdict says what an agent does about a claim.

@@ -1,8 +1,6 @@
 package contract
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"fedq/globalqueue"
@@ -10,18 +8,23 @@ import (
 	"fedq/subcluster/internal/view"
 )
 
-// turns has when each leaf last lost a container to each other.
-type turns map[victims.Turn]time.Time
+// turns has when each victim last lost a container to each gainer.
+type turns map[[2]string]time.Time
 
 func (t turns) add(at time.Time, victim, gainer string) {
-	turn := victims.Turn{Victim: globalqueue.QueuePath(victim), Gainer: globalqueue.QueuePath(gainer)}
-	if gainer != "" && at.After(t[turn]) {
-		t[turn] = at
+	if pair := [2]string{victim, gainer}; gainer != "" && at.After(t[pair]) {
+		t[pair] = at
 	}
 }
 
 // Turns returns who has lost to whom within the last hour, which is as long as the leader recalls it.
-func (l *Ledger) Turns(v *view.View) []victims.Turn {
-	maps.DeleteFunc(l.turns, func(_ victims.Turn, at time.Time) bool { return v.Now.Sub(at) >= time.Hour })
-	return slices.Collect(maps.Keys(l.turns))
+func (l *Ledger) Turns(v *view.View) (recent []victims.Turn) {
+	for pair, at := range l.turns {
+		if left := time.Hour - v.Now.Sub(at); left > 0 {
+			recent = append(recent, victims.Turn{Victim: globalqueue.QueuePath(pair[0]), Gainer: globalqueue.QueuePath(pair[1]), Left: left})
+		} else {
+			delete(l.turns, pair)
+		}
+	}
+	return recent
 }

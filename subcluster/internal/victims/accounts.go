@@ -1,6 +1,8 @@
 package victims
 
 import (
+	"time"
+
 	"fedq/globalqueue"
 	"fedq/subcluster/internal/model"
 	"fedq/subcluster/internal/view"
@@ -39,7 +41,8 @@ type account struct {
 	// stuck marks a gainer for which no room can be made, so that its reservations give way to the next.
 	stuck bool
 	// lostTo has the leaves that have lately had a container of this one's.
-	lostTo map[globalqueue.QueuePath]bool
+	lostTo    map[globalqueue.QueuePath]bool
+	turnsLeft time.Duration
 	// gained is set if it has lately had one of another's.
 	gained bool
 	// promised lists the nodes on which notices are open, or room has been freed, for it.
@@ -84,7 +87,7 @@ func (s *selection) noteTurns() {
 				if a.lostTo == nil {
 					a.lostTo = map[globalqueue.QueuePath]bool{}
 				}
-				a.lostTo[turn.Gainer] = true
+				a.lostTo[turn.Gainer], a.turnsLeft = true, max(a.turnsLeft, turn.Left)
 			}
 			if a := s.accounts[model.QueueInPartition{Queue: turn.Gainer, Partition: partition}]; a != nil {
 				a.gained = true

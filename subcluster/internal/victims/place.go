@@ -32,6 +32,7 @@ func (s *selection) place(k *ask, result *Result) {
 		}
 		k.anywhere = true
 	}
+	within := s.matures
 	switch full, _ := s.overLimit(k, nil); {
 	case k.ownNotices || k.requests[0].Count == 0:
 		return
@@ -39,17 +40,33 @@ func (s *selection) place(k *ask, result *Result) {
 		result.Obstacle = cmp.Or(result.Obstacle, api.Cause_CAUSE_TOO_LARGE)
 		return
 	case obstacle != api.Cause_CAUSE_UNSPECIFIED:
+	case s.onlyTurnsForbid(k):
+		obstacle, within = api.Cause_CAUSE_LATELY_LOST, k.account.turnsLeft
 	case full != nil && full.parent != nil:
 		obstacle = api.Cause_CAUSE_MAXIMUM
 	default:
 		obstacle = api.Cause_CAUSE_NO_NODE
 	}
 	if result.Obstacle == api.Cause_CAUSE_UNSPECIFIED || result.Obstacle == api.Cause_CAUSE_TOO_LARGE {
-		result.Obstacle, result.Within = obstacle, s.matures
+		result.Obstacle, result.Within = obstacle, within
 	}
 	for _, request := range k.requests {
 		s.note(request.Application, hasNoNode)
 	}
+}
+
+// onlyTurnsForbid reports whether there would be room for an ask, had its queue lost nothing lately.
+func (s *selection) onlyTurnsForbid(k *ask) bool {
+	lostTo := k.account.lostTo
+	if lostTo == nil || !k.guarantee {
+		return false
+	}
+	k.account.lostTo = nil
+	f := s.newSearch(k)
+	found := s.makeHeadroom(f.next(), k).room != nil
+	f.end()
+	k.account.lostTo = lostTo
+	return found
 }
 
 func (s *selection) note(application model.ApplicationID, o outcome) {

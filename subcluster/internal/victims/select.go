@@ -38,7 +38,11 @@ type Victim struct {
 }
 
 // Turn is one leaf's loss to another.
-type Turn struct{ Victim, Gainer globalqueue.QueuePath }
+type Turn struct {
+	Victim, Gainer globalqueue.QueuePath
+	// Left is how much longer it counts.
+	Left time.Duration
+}
 
 // Freed is room on a node that a victim has left for a gainer.
 type Freed struct {
@@ -88,7 +92,7 @@ type Result struct {
 	// Free is set if a container needed no victim of its own. Idle lists the sizes of those whose room is free already.
 	Free bool
 	Idle []globalqueue.Resources
-	// Obstacle is what kept a container from being placed. Within is how soon a minimum run time is over.
+	// Obstacle is what kept a container from being placed. Within is how soon a minimum run time, or a turn, is over.
 	Obstacle api.Cause
 	Within   time.Duration
 }

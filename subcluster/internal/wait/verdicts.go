@@ -20,7 +20,7 @@ func Verdict(v *view.View, claim view.Claim, cause api.Cause, until time.Time) *
 	switch cause {
 	case api.Cause_CAUSE_UNSPECIFIED:
 		verdict.Decision = api.Decision_DECISION_PREEMPT
-	case api.Cause_CAUSE_NO_NODE, api.Cause_CAUSE_TOO_LARGE, api.Cause_CAUSE_MAXIMUM, api.Cause_CAUSE_NO_REQUEST:
+	case api.Cause_CAUSE_NO_NODE, api.Cause_CAUSE_TOO_LARGE, api.Cause_CAUSE_MAXIMUM, api.Cause_CAUSE_NO_REQUEST, api.Cause_CAUSE_LATELY_LOST:
 		verdict.Decision = api.Decision_DECISION_CANNOT_RUN
 	}
 	if !until.IsZero() {
@@ -55,7 +55,7 @@ func Verdicts(v *view.View, results []victims.Result, clearings []victims.Cleari
 			cause = api.Cause_CAUSE_FREE_ROOM
 		case cause == api.Cause_CAUSE_BUDGET:
 			until = refill
-		case cause == api.Cause_CAUSE_MIN_RUN_TIME:
+		case cause == api.Cause_CAUSE_MIN_RUN_TIME, cause == api.Cause_CAUSE_LATELY_LOST:
 			until = v.Now.Add(result.Within)
 		case !retries[result.Key()].IsZero():
 			cause, until = api.Cause_CAUSE_BACK_OFF, retries[result.Key()]
