@@ -90,4 +90,19 @@ func TestGuaranteesInATree(t *testing.T) {
 		checkTotalKills(t, 2, 2, []*hadoop.Application{victim, sibling})
 		tooLarge.WaitToHold(t, 0)
 	})
+
+	run("what a leaf cannot use of a parent's guarantee goes to its sibling", func(t *testing.T) {
+		onlyNode := yarn.NodeIDs[:1]
+		safe := hold(t, hadoop.Load{Queue: "a", Containers: 1, Hosts: onlyNode, StrictHosts: true})
+		victim := hold(t, hadoop.Load{Queue: "other", Containers: 15})
+		enforce(t, 16)
+		// The plan gives it half of its parent's 8, but a queue within its guarantee is in the way.
+		stuck := yarn.Submit(t, hadoop.Load{Queue: "y", Containers: 1, MemoryMB: 4096, Hosts: onlyNode, StrictHosts: true})
+		until(t, "the large request waits", func() bool { return loadOf(t, yarn).ContainersPending == 1 })
+		hold(t, hadoop.Load{Queue: "x", Containers: 8})
+		staysQuiet(t, quietTime/2, victim, safe)
+		checkKills(t, victim, 8)
+		checkKills(t, safe, 0)
+		stuck.WaitToHold(t, 0)
+	})
 }

@@ -168,22 +168,29 @@ func TestNoQueuesTakeTurns(t *testing.T) {
 	}
 }
 
-func TestNoReservationOrNoticeKeepsAGainerFromItsRoom(t *testing.T) {
-	for name, seed := range map[string]uint64{
-		"a later claim's reservation is in vain":                1901,
-		"the gainer has reserved more than it may keep":         732,
-		"another of its applications has reserved the headroom": 755,
-		"its reservations for larger containers fill its limit": 1817,
-		"two gainers share a node, and either needs the notice": 656,
-	} {
+// keepsThePromises runs federations that each once showed a fault.
+func keepsThePromises(t *testing.T, seeds map[string]uint64) {
+	t.Helper()
+	for name, seed := range seeds {
 		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); len(broken) > 0 {
 			t.Errorf("%s: %v", name, broken)
 		}
 	}
 }
 
+func TestNoReservationOrNoticeKeepsAGainerFromItsRoom(t *testing.T) {
+	keepsThePromises(t, map[string]uint64{
+		"a later claim's reservation is in vain":                1901,
+		"the gainer has reserved more than it may keep":         732,
+		"another of its applications has reserved the headroom": 755,
+		"its reservations for larger containers fill its limit": 1817,
+		"two gainers share a node, and either needs the notice": 656,
+		"it trades the reservation that closed a node":          13107,
+	})
+}
+
 func TestWhatCannotRunHidesNothingThatCould(t *testing.T) {
-	for name, seed := range map[string]uint64{
+	keepsThePromises(t, map[string]uint64{
 		"a sibling's container fits no node":                 2025,
 		"the leaf's container in another sub-cluster":        2933,
 		"a large container, and one with a GPU":              3470,
@@ -196,18 +203,25 @@ func TestWhatCannotRunHidesNothingThatCould(t *testing.T) {
 		"a small container would spoil a large one's node":   1647,
 		"room that a victim has yet to leave is not refused": 12411,
 		"a notice changes the order of a node's victims":     768,
-	} {
-		if broken := brokenPromises(t, randomWorld(seed), seed, func(*api.Targets) {}); len(broken) > 0 {
-			t.Errorf("%s: %v", name, broken)
-		}
-	}
+		"a sibling asks for all the room under a maximum":    73533,
+		"a capped queue has its GPUs, and needs a master":    14358,
+		"a capped queue waits for GPUs, and needs a master":  13482,
+	})
 }
 
-// The claim takes a parent to its maximum, and rounding lists a sliver of a queue that is far below its guarantee.
-func TestAGuaranteeTakesNothingSafeInTheNameOfAMaximum(t *testing.T) {
-	if broken := brokenPromises(t, randomWorld(43848), 43848, func(*api.Targets) {}); len(broken) > 0 {
-		t.Error(broken)
-	}
+func TestNothingSafeIsTaken(t *testing.T) {
+	keepsThePromises(t, map[string]uint64{
+		"rounding lists a sliver in the name of a maximum":         43848,
+		"only a claim that cannot run would pass a maximum":        61762,
+		"a large container crosses the line before small ones die": 13362,
+	})
+}
+
+func TestNoticesStandLongEnoughToBeSent(t *testing.T) {
+	keepsThePromises(t, map[string]uint64{
+		"two plans lead to each other":                           13471,
+		"a gainer is owed room only while another site preempts": 812,
+	})
 }
 
 // Each change breaks one rule, and the judge must see it within a few dozen federations.

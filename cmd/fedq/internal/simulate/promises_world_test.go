@@ -22,14 +22,18 @@ type world struct {
 	leaves, limits        []string
 	// dynamic is a parent whose leaves the planners know only from reports, or empty.
 	dynamic globalqueue.QueuePath
+	// delay is added to every job's arrival.
+	delay time.Duration
 }
 
 func (w *world) oneIn(n int) bool { return !w.plain && w.random.IntN(n) == 0 }
 
 func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func randomWorld(seed uint64) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 13))}
+func randomWorld(seed uint64) *world { return delayedWorld(seed, 0) }
+
+func delayedWorld(seed uint64, delay time.Duration) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 13)), delay: delay}
 	w.plain = w.random.IntN(4) == 0
 	w.gpus, w.labelled = w.oneIn(3), w.oneIn(5)
 	if w.settings = "total_preemption_per_round: " + pick(w, "0.1", "1"); w.gpus {
@@ -122,7 +126,7 @@ func (w *world) addJob(leaf, cluster string) {
 		ofJob = "master: {memory: 1024, vcores: 1}, "
 	}
 	w.jobs = append(w.jobs, fmt.Sprintf("{queue: %s, subcluster: %s, at: %v, %stasks: [{count: %d, size: {memory: %d, vcores: 1, yarn.io/gpu: %d}, duration: forever, %s}]}",
-		leaf, cluster, pick(w, 0, lastArrival/2, lastArrival), ofJob, 1+w.random.IntN(96)/gb, gb*1024, gpus, ofTasks))
+		leaf, cluster, pick(w, 0, lastArrival/2, lastArrival)+w.delay, ofJob, 1+w.random.IntN(96)/gb, gb*1024, gpus, ofTasks))
 }
 
 // plannersTree leaves the dynamic leaves to be made from reports.
