@@ -188,8 +188,8 @@ func (s *Step) enforce(inventory model.Inventory) Result {
 		}
 	}
 	result := Result{Orders: s.orders(), Cells: s.cells(inventory.Requests), Drain: s.drainProgress(inventory.Containers)}
-	result.Orders.Notices, result.Orders.Kills, result.Orders.Deferred = notices, kills, append(choice.Deferred, s.awaited.Spoilers(s.View, inventory.Requests)...)
-	result.Orders.Ask = choice.Ask
+	result.Orders.Notices, result.Orders.Kills, result.Orders.Ask = notices, kills, choice.Ask
+	result.Orders.Deferred = slices.Concat(choice.Deferred, s.awaited.Spoilers(s.View, inventory.Requests))
 	retries := map[model.QueueInPartition]time.Time{}
 	for i := range inventory.Requests {
 		if at := s.Ledger.RetryAt(&inventory.Requests[i]); s.Now.Before(at) {
