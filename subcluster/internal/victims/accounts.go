@@ -36,8 +36,8 @@ type account struct {
 	reserved map[resources]int64
 	// reservations are a leaf's own. Those that are dropped or traded are marked as taken.
 	reservations []*candidate
-	// placed sums a gainer's containers that have been given a place.
-	placed resources
+	// placed sums a gainer's containers that have been given a place, and freed the victims that were chosen for them.
+	placed, freed resources
 	// stuck marks a gainer for which no room can be made, so that its reservations give way to the next.
 	stuck bool
 	// lostTo has the leaves that have lately had a container of this one's.

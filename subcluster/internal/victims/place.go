@@ -174,6 +174,7 @@ func (s *selection) take(k *ask, o option, got outcome) {
 	for _, c := range o.victims {
 		c.room.vacate(c)
 		c.account.release(c.size, k.account)
+		k.account.freed = k.account.freed.Add(s.Counted(c.size))
 		for _, budget := range c.account.settings.Budgets {
 			if _, limited := s.QueueBudgets[budget.Queue]; limited && !c.noticed() {
 				s.QueueBudgets[budget.Queue]--
@@ -189,7 +190,7 @@ func (s *selection) take(k *ask, o option, got outcome) {
 	}
 	o.room.Free, o.room.idle, o.room.placed = o.room.Free.Sub(k.size), o.room.idle.Sub(k.size), min(o.room.placed+1, mostPlaced)
 	if len(o.victims) > 0 && !s.Counted(o.room.Free).IsZero() {
-		s.changed = append(s.changed, o.room)
+		s.changed, k.opened = append(s.changed, o.room), append(k.opened, o.room)
 	}
 	k.account.placed, k.account.root.pool = k.account.placed.Add(k.size), k.account.root.pool.Sub(k.size)
 	if o.newCount > 0 {

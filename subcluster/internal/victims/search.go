@@ -126,8 +126,8 @@ func (f *search) borrow(r *room) {
 	}
 }
 
-// next returns the cheapest option there is. Its room stays first in its ranking, to be priced again by the next call.
-func (f *search) next() option {
+// cheapest returns the cheapest option there is. Its room stays first in its ranking, to be priced again by the next call.
+func (f *search) cheapest() option {
 	for shared := &f.shared.rooms; len(*shared)+len(f.own) > 0; {
 		if len(*shared) == 0 || len(f.own) > 0 && !(*shared)[0].less(f.own[0]) {
 			now := f.clear(&f.byIndex[f.own[0].roomIndex()], f.ask)

@@ -119,6 +119,8 @@ type ask struct {
 	lastOutcome   outcome
 	account, owed *account
 	leeway
+	// opened lists the rooms in which its victims have left something over, the latest last.
+	opened []*room
 	// anywhere lets room under a limit be freed on other nodes than the container's own.
 	anywhere bool
 	// atLimit is the lowest queue, root included, whose limit its next container would pass, and over by how much.

@@ -92,3 +92,20 @@ func (l loop) cells() map[cellName]int {
 	}
 	return held
 }
+
+// With nodes to spare, the youngest victims lie on different ones, and what each leaves over is of no use.
+func TestVictimsThatAreNoMultipleOfTheGainerWasteLittle(t *testing.T) {
+	for _, gb := range [][2]int{{4, 3}, {8, 5}, {8, 3}, {2, 3}, {4, 5}, {4, 7}} {
+		for _, round := range []string{"0.02", "1"} {
+			victimGB, gainerGB, count := gb[0], gb[1], 40
+			l := setup{
+				settings: "total_preemption_per_round: " + round, queues: shares("50%", "50%"), clusters: clusters(50, 32, "east"),
+				jobs: []string{wants("a", "east", 50*32/victimGB, victimGB, ""), wants("b", "east", count, gainerGB, "at: 1m")},
+			}.start(t).to(5 * time.Minute)
+			need := count * gainerGB
+			if taken := killedGB(l.meter.losses); taken < need || float64(taken) > 1.1*float64(need)+float64(max(victimGB, gainerGB)) {
+				t.Errorf("containers of %d GB for ones of %d, in rounds of %s: %d GB were taken for %d", victimGB, gainerGB, round, taken, need)
+			}
+		}
+	}
+}
