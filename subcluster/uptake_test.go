@@ -348,3 +348,15 @@ func TestABackOffIsRecordedBeforeItsHoldEnds(t *testing.T) {
 		t.Errorf("the victim's service is %q", b.rm.service("root.a"))
 	}
 }
+
+func TestARequestThatTookPartOfItsRoomIsTriedAgainSoon(t *testing.T) {
+	b := contested(t)
+	b.run(20 * time.Second)
+	b.rm.run("root.b", "n1", 3, 1, 0)
+	b.rm.requests[0].Count -= 3
+	b.run(35 * time.Second)
+	b.rm.run("root.a", "n1", 1, 1, 0)
+	b.wantNotices(4)
+	b.run(30 * time.Second)
+	b.wantNotices(5)
+}

@@ -27,8 +27,8 @@ func (r *record) demand() demand {
 	return demand{r.gainer(), model.ApplicationID(r.GetGainerApplication()), r.GetGainerSize().Value()}
 }
 
-// backOff takes a request one step up the ladder, or to its top if it let the room stand free for the whole hold.
-func (l *Ledger) backOff(now time.Time, r *record, stoodFree bool) {
+// backOff takes a request one step up the ladder, or to its top if it took none of the room that stood free for it.
+func (l *Ledger) backOff(now time.Time, r *record, seemsDead bool) {
 	length, last := firstBackOff, l.backOffs[r.demand()]
 	if last != nil && now.Before(last.retryAt()) {
 		return
@@ -37,7 +37,7 @@ func (l *Ledger) backOff(now time.Time, r *record, stoodFree bool) {
 		length = min(max(4*last.GetBackOff().AsDuration(), firstBackOff), longestBackOff)
 		l.lift(last)
 	}
-	if stoodFree {
+	if seemsDead {
 		length = longestBackOff
 	}
 	r.BackOff, l.backOffs[r.demand()] = durationpb.New(length), r

@@ -31,8 +31,8 @@ type record struct {
 	index int
 	// substituted is set once its application has offered another container, and moved once its notice has passed to one.
 	substituted, moved bool
-	// rivalled is set once another gainer has grown while its room was fresh.
-	rivalled bool
+	// rivalled is set once another gainer has grown while its room was fresh, and alive once its own has grown.
+	rivalled, alive bool
 	// asked is how many containers a backed-off request was for at the last step.
 	asked int
 }

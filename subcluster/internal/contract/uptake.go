@@ -67,7 +67,7 @@ func (f *follower) follow(r *record) bool {
 	// Two steps ahead, so that a back-off is committed before the victim can have the room back.
 	overdue, nearlyOverdue := age >= hold, age >= max(hold-2*f.State.Interval, view.Uptake)
 	rivalGrew := wanted && (f.grown[d.Partition] > 1 || f.grown[d.Partition] == 1 && leaf.Granted.IsZero())
-	r.rivalled = r.rivalled || rivalGrew && age < view.Uptake
+	r.rivalled, r.alive = r.rivalled || rivalGrew && age < view.Uptake, r.alive || wanted && !leaf.Granted.IsZero()
 	switch {
 	case r.GetReservation(): // No work was lost, so its queue is only kept from reserving the room again at once.
 		return !wanted || age >= view.Uptake
@@ -93,7 +93,8 @@ func (f *follower) follow(r *record) bool {
 		r.Uptake = api.Uptake_UPTAKE_PASSED_ON
 	case !stands || nearlyOverdue:
 		r.Uptake = api.Uptake_UPTAKE_UNCLAIMED
-		f.backOff(f.Now, r, stands)
+		// One that took the rest is only slow: an RM makes a request for a rack pass up 40 offers before each container.
+		f.backOff(f.Now, r, stands && !r.alive)
 	}
 	if r.inherited = false; r.GetUptake() != was {
 		f.revise(r)

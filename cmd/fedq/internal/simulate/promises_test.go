@@ -20,6 +20,7 @@ import (
 var (
 	firstWorld = flag.Uint64("first-world", 0, "the seed of the first random federation")
 	worlds     = flag.Uint64("worlds", 100, "how many random federations are held against the promises")
+	worldScale = flag.Int("world-scale", 1, "multiplies the random federations' nodes and tasks")
 	traceWorld = flag.Bool("trace-world", false, "print each change in the random federations' targets, verdicts and records")
 )
 

@@ -94,7 +94,7 @@ func (w *world) addChildren(parent string, levels int) {
 
 func (w *world) addSubCluster(id string) {
 	row := func(count, gb, gpus int, more string) string {
-		return fmt.Sprintf("{count: %d, size: {memory: %d, vcores: %d, yarn.io/gpu: %d}, %s}", count, gb*1024, gb, gpus, more)
+		return fmt.Sprintf("{count: %d, size: {memory: %d, vcores: %d, yarn.io/gpu: %d}, %s}", count**worldScale, gb*1024, gb, gpus, more)
 	}
 	rows := []string{row(2+w.random.IntN(5), 16, 0, "racks: 2")}
 	if w.oneIn(2) {
@@ -126,7 +126,7 @@ func (w *world) addJob(leaf, cluster string) {
 		ofJob = "master: {memory: 1024, vcores: 1}, "
 	}
 	w.jobs = append(w.jobs, fmt.Sprintf("{queue: %s, subcluster: %s, at: %v, %stasks: [{count: %d, size: {memory: %d, vcores: 1, yarn.io/gpu: %d}, duration: forever, %s}]}",
-		leaf, cluster, pick(w, 0, lastArrival/2, lastArrival)+w.delay, ofJob, 1+w.random.IntN(96)/gb, gb*1024, gpus, ofTasks))
+		leaf, cluster, pick(w, 0, lastArrival/2, lastArrival)+w.delay, ofJob, (1+w.random.IntN(96)/gb)**worldScale, gb*1024, gpus, ofTasks))
 }
 
 // plannersTree leaves the dynamic leaves to be made from reports.
