@@ -32,6 +32,7 @@ type Cell struct {
 	Queue int
 	// Next and Pending are zero where nothing may be preempted for it, and Largest where it may lose nothing.
 	Next, Pending, Largest resources
+	Reserved               resources
 	// Claimed is what the plan adds to its running work, and Due what the plan is taking from it.
 	Claimed, Due resources
 	// Planned and Fallback say how its two claims fare.
@@ -67,7 +68,7 @@ func (c *Cell) couldUse(amount resources) bool {
 	return c.Next.Fits(amount)
 }
 
-// Claim lets a cell grow by an amount, at the cost of queues outside its creditor.
+// Claim lets a cell grow by an amount, at the cost of queues outside its creditor. With None it is only for idle room.
 type Claim struct {
 	Site, Cell, Creditor int
 	Amount               resources

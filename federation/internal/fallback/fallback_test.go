@@ -56,7 +56,7 @@ func (f *federation) cell(site, leaf int, running, pending int64) *Cell {
 func (f *federation) claims() string {
 	var claims []string
 	for _, c := range Find(f.queues, f.sites) {
-		name := func(q int) byte { return "pxyab"[q] }
+		name := func(q int) byte { return "*pxyab"[q+1] }
 		claims = append(claims, fmt.Sprintf("%c %s +%d outside %c",
 			name(f.sites[c.Site].Cells[c.Cell].Queue), []string{"east", "west", "north"}[c.Site], c.Amount.Memory>>10, name(c.Creditor)))
 	}
@@ -138,6 +138,35 @@ func TestClaims(t *testing.T) {
 		f := newFederation()
 		if test.arrange(f); f.claims() != test.want {
 			t.Errorf("%s: got %q, want %q", name, f.claims(), test.want)
+		}
+	}
+}
+
+func TestHalfOfScatteredRoomGoesToOneThatCanThenSpareAsMuch(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(f *federation, stuck, filler *Cell)
+		want   string
+	}{
+		"it has just its guarantee": {func(*federation, *Cell, *Cell) {}, "a east +4 outside *"},
+		"the claim may yet be met":  {func(_ *federation, stuck, _ *Cell) { stuck.Planned = Waiting }, ""},
+		"one node is reserved":      {func(_ *federation, stuck, _ *Cell) { stuck.Reserved = gb(4) }, ""},
+		"its containers are large":  {func(_ *federation, _, filler *Cell) { filler.Next = gb(4) }, ""},
+		"it may lose nothing":       {func(_ *federation, _, filler *Cell) { filler.Largest = gb(0) }, ""},
+		"it would still be short":   {func(f *federation, _, _ *Cell) { f.queues[a].Guaranteed = gb(34) }, ""},
+		"it can spare some already": {func(f *federation, _, _ *Cell) { f.queues[a].Guaranteed = gb(28) }, ""},
+	} {
+		f := newFederation()
+		stuck, filler := f.cell(east, x, 12, 20), f.cell(east, a, 30, 10)
+		stuck.Next, stuck.Reserved, stuck.Claimed, stuck.Planned, stuck.Fallback, f.sites[east].Idle = gb(4), gb(16), gb(20), Stuck, Stuck, gb(8)
+		test.change(f, stuck, filler)
+		var got string
+		for claim := range strings.SplitSeq(f.claims(), "; ") {
+			if strings.HasSuffix(claim, "*") {
+				got += claim
+			}
+		}
+		if got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
 }

@@ -9,6 +9,9 @@ type cell struct {
 type finder struct {
 	queues []queue
 	sites  []Site
+	cells  [][]cell // by site
+	// filling is set for the sites in which a cell is to fill scattered room.
+	filling []bool
 	// holders has each site's cells whose leaves are above their guarantees.
 	holders [][]*Cell
 	// effort is how many more cells may be looked at.
@@ -33,12 +36,14 @@ func Find(queues []Queue, sites []Site) []Claim {
 	}
 	for q := len(queues) - 1; q >= 0; q-- {
 		f.claimByChain(q)
+		f.claimHoles(q)
 	}
 	return f.claims
 }
 
 func newFinder(queues []Queue, sites []Site) *finder {
 	f := &finder{queues: make([]queue, len(queues)), sites: sites, holders: make([][]*Cell, len(sites)), effort: leastEffort}
+	f.cells, f.filling = make([][]cell, len(sites)), make([]bool, len(sites))
 	for i, q := range queues {
 		if f.queues[i] = (queue{Queue: q, expected: q.Running, kept: q.Running}); q.Parent != None {
 			f.queues[q.Parent].children = append(f.queues[q.Parent].children, i)
@@ -46,11 +51,12 @@ func newFinder(queues []Queue, sites []Site) *finder {
 	}
 	for s, site := range sites {
 		f.effort += looksPerCell * len(site.Cells)
-		cells := make([]cell, len(site.Cells))
+		f.cells[s] = make([]cell, len(site.Cells))
 		for i := range site.Cells {
 			c := &site.Cells[i]
+			f.cells[s][i] = cell{Cell: c, site: s, index: i}
 			if leaf := &f.queues[c.Queue]; !c.Next.IsZero() && c.Due.IsZero() {
-				cells[i], leaf.waiting = cell{Cell: c, site: s, index: i}, append(leaf.waiting, &cells[i])
+				leaf.waiting = append(leaf.waiting, &f.cells[s][i])
 			}
 			for q := c.Queue; q != None && !c.Due.IsZero(); q = queues[q].Parent {
 				f.queues[q].kept = f.queues[q].kept.Sub(c.Due)
@@ -59,7 +65,7 @@ func newFinder(queues []Queue, sites []Site) *finder {
 	}
 	for i := range f.queues {
 		q := &f.queues[i]
-		q.spares = q.Guaranteed.IsZero() || !q.kept.Sub(q.Guaranteed).Min(q.Guaranteed).IsZero()
+		q.spares = q.isAbove(q.kept)
 	}
 	for s, site := range sites {
 		for i := range site.Cells {

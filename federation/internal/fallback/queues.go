@@ -22,6 +22,11 @@ func (q *queue) short() bool {
 	return !globalqueue.Unmet(q.Guaranteed, q.expected, q.Guaranteed).IsZero()
 }
 
+// isAbove reports whether an amount is above a queue's guarantee, in any resource that the guarantee names.
+func (q *queue) isAbove(amount resources) bool {
+	return q.Guaranteed.IsZero() || !amount.Sub(q.Guaranteed).Min(q.Guaranteed).IsZero()
+}
+
 // owed returns the part of a demand that a queue lacks. Memory and cores that its guarantee does not name come with
 // the resources that it does.
 func (q *queue) owed(demand resources) resources {

@@ -70,7 +70,11 @@ func (in Input) addFeedback(o *Outcome) (err error) {
 		site := searched[claim.Site]
 		index := site.targets[claim.Cell]
 		running := o.Header.Calculator.Counted(view.Cells[index].Used.Sub(view.Cells[index].Reserved))
-		view.fallbacks[index] = fallbackClaim{running.Add(claim.Amount), view.Queues[claim.Creditor].Path}
+		found := fallbackClaim{running.Add(claim.Amount), "root"}
+		if claim.Creditor != fallback.None {
+			found.creditor = view.Queues[claim.Creditor].Path
+		}
+		view.fallbacks[index] = found
 		if view.stalls[site.place] == allStalls && site.Cells[claim.Cell].Fallback != fallback.Stuck {
 			view.stalls[site.place] = planStalls
 		}
@@ -122,7 +126,7 @@ func (o *Outcome) searchedSites(planned store.PlannedSubCluster, reading *Readin
 		site.anyHope = site.anyHope || c.Planned != fallback.Stuck && HasClaim(target)
 		if acts && !view.Queues[c.Queue].Unlisted && !inherited(paused, cell.Queue) {
 			if c.Pending = counted(cell.Pending); !c.Pending.IsZero() {
-				c.Next = counted(cell.Next)
+				c.Next, c.Reserved = counted(cell.Next), counted(cell.Reserved)
 			}
 			if !running.Fits(cell.Protected) && !inherited(o.Config.disabled, cell.Queue) {
 				c.Largest = counted(cell.Largest)

@@ -109,3 +109,16 @@ func TestVictimsThatAreNoMultipleOfTheGainerWasteLittle(t *testing.T) {
 		}
 	}
 }
+
+// b has 10 GB of each node, which is just its guarantee. The 6 that are left take one of a's containers, and a reservation.
+func TestScatteredRoomIsGatheredThoughNobodyHasAnyToSpare(t *testing.T) {
+	l := setup{
+		queues: shares("37.5%", "62.5%"), clusters: clusters(20, 16, "east"),
+		jobs: []string{wants("b", "east", 100, 2, ""), wants("a", "east", 60, 4, "at: 30s"), wants("b", "east", 100, 2, "at: 1m")},
+	}.start(t).to(55 * time.Second)
+	l.wantHeld("a", 80)
+	l = l.to(5 * time.Minute)
+	l.wantHeld("a", 120)
+	l.wantHeld("b", 200)
+	l.wantKills(10)
+}
