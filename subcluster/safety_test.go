@@ -66,6 +66,21 @@ func TestNoContainerCrossesAFirmFloor(t *testing.T) {
 	}
 }
 
+func TestNoNodeIsClearedBelowALevelThatAnotherSubClusterCountsOn(t *testing.T) {
+	for countedOn, kills := range map[bool]int{false: 2, true: 0} {
+		b := newBench(t, map[NodeID]int{"n1": 8, "n2": 8})
+		b.rm.run("root.a", "n1", 6, 1, time.Minute)
+		b.rm.run("root.a", "n2", 6, 1, time.Hour)
+		b.floor("root.a", 12)
+		b.floor("root.b", 8)
+		b.targets.Floors[0].CountedOn, b.targets.Floors[0].LocalShare = countedOn, api.NewResources(gb(8))
+		b.rm.ask("root.b", 1, 4)
+		b.plan(holds("root.a", 12), bClaims(4))
+		b.run(30 * time.Second)
+		b.wantKills(kills)
+	}
+}
+
 func TestAQueueTakesBackOnlyWhatItIsOwedForAnHour(t *testing.T) {
 	b := contested(t)
 	b.run(20 * time.Second)

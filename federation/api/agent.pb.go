@@ -2125,7 +2125,10 @@ type Floor struct {
 	Firm bool `protobuf:"varint,5,opt,name=firm,proto3" json:"firm,omitempty"`
 	// Absent unless the queue is below its guarantee now. It would not be with this much here. Unlike level, this counts
 	// on no preemption anywhere.
-	Owed          *Resources `protobuf:"bytes,6,opt,name=owed,proto3" json:"owed,omitempty"`
+	Owed *Resources `protobuf:"bytes,6,opt,name=owed,proto3" json:"owed,omitempty"`
+	// Set where another sub-cluster may be taking from the queue, and counts on level staying here. Only the plan's own
+	// victims may then take the queue further, toward its local share.
+	CountedOn     bool `protobuf:"varint,7,opt,name=counted_on,json=countedOn,proto3" json:"counted_on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2200,6 +2203,13 @@ func (x *Floor) GetOwed() *Resources {
 		return x.Owed
 	}
 	return nil
+}
+
+func (x *Floor) GetCountedOn() bool {
+	if x != nil {
+		return x.CountedOn
+	}
+	return false
 }
 
 type QueueInPartition struct {
@@ -3128,7 +3138,7 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	" \x01(\v2\x19.google.protobuf.DurationR\tdrainLeft\x12\x18\n" +
 	"\arefusal\x18\v \x01(\tR\arefusal\x12*\n" +
 	"\arouting\x18\f \x01(\v2\x10.fedq.v1.RoutingR\arouting\x12&\n" +
-	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\xd6\x01\n" +
+	"\x06floors\x18\r \x03(\v2\x0e.fedq.v1.FloorR\x06floors\"\xf5\x01\n" +
 	"\x05Floor\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\x12(\n" +
@@ -3136,7 +3146,9 @@ const file_federation_api_agent_proto_rawDesc = "" +
 	"\vlocal_share\x18\x04 \x01(\v2\x12.fedq.v1.ResourcesR\n" +
 	"localShare\x12\x12\n" +
 	"\x04firm\x18\x05 \x01(\bR\x04firm\x12&\n" +
-	"\x04owed\x18\x06 \x01(\v2\x12.fedq.v1.ResourcesR\x04owed\"F\n" +
+	"\x04owed\x18\x06 \x01(\v2\x12.fedq.v1.ResourcesR\x04owed\x12\x1d\n" +
+	"\n" +
+	"counted_on\x18\a \x01(\bR\tcountedOn\"F\n" +
 	"\x10QueueInPartition\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\tR\tpartition\"\xc3\x04\n" +

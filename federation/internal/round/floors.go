@@ -11,9 +11,9 @@ import (
 
 // floor is an api.Floor in a quarter of the memory. A large federation has hundreds of thousands.
 type floor struct {
-	level, owed globalqueue.Resources
-	queue       int32
-	firm        bool
+	level, owed     globalqueue.Resources
+	queue           int32
+	firm, countedOn bool
 }
 
 // contest is a place, as far as floors go. Agents clear nodes on their own where it is claimed.
@@ -150,7 +150,7 @@ func (f *floorFinder) divide(queue int32, own *holdings) {
 	lacking, divided := globalqueue.Unmet(guaranteed, running, guaranteed), f.contested
 	for _, at := range own.listed {
 		if c := &f.contests[at]; c.claimed {
-			found := floor{level: divided[0].Level, queue: queue, firm: divided[0].Firm}
+			found := floor{level: divided[0].Level, queue: queue, firm: divided[0].Firm, countedOn: divided[0].CountedOn}
 			if !lacking.IsZero() {
 				found.owed = lacking.Add(divided[0].Running).Min(guaranteed)
 			}
@@ -179,7 +179,7 @@ func (o *Outcome) wireFloors(view *View, planned globalqueue.SubCluster) (wire [
 				local = local.With(name, int64(math.Ceil(float64(amount)*float64(here.Get(name))/float64(max(everywhere.Get(name), 1)))))
 			}
 			wire = append(wire, &api.Floor{
-				Queue: string(share.Path), Partition: string(share.Partition), Firm: f.firm,
+				Queue: string(share.Path), Partition: string(share.Partition), Firm: f.firm, CountedOn: f.countedOn,
 				Level: api.NewResources(f.level), Owed: api.NewResources(f.owed), LocalShare: api.NewResources(local),
 			})
 		}

@@ -54,6 +54,18 @@ func TestOnlyOneSubClusterMayCrossAGuarantee(t *testing.T) {
 	equal(t, "firm in the east and west", [2]bool{false, true}, [2]bool{l.isFirm("east", "root.a"), l.isFirm("west", "root.a")})
 }
 
+func TestALevelIsCountedOnWhileAnotherSubClusterTakes(t *testing.T) {
+	for heldInTheWest, countedOn := range map[int64]bool{0: false, 20: true} {
+		l := newLeader(t)
+		l.report("east", state(cell("root.a", 100, 0), cell("root.b", 0, 10)))
+		l.report("west", state(cell("root.a", heldInTheWest, 0), cell("root.b", 100-heldInTheWest, 10)))
+		l.step()
+		equal(t, "the east's level is counted on", countedOn, slices.ContainsFunc(l.targets("east").GetFloors(), func(floor *api.Floor) bool {
+			return floor.GetQueue() == "root.a" && floor.GetCountedOn()
+		}))
+	}
+}
+
 func TestAStalledSubClusterKeepsNoSurplusFromAnother(t *testing.T) {
 	l := newLeader(t)
 	east := func() *api.Report { return cannotRun(state(cell("root.a", 80, 0), cell("root.b", 0, 10)), "root.b") }

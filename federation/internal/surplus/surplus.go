@@ -17,10 +17,15 @@ type Holding struct {
 	// Stalled means that nothing is being taken there, whatever the plan says.
 	Stalled bool
 
-	// Level and Firm are the result: what must stay there, and whether that holds for the last container too.
-	Level resources
-	Firm  bool
-	spare resources
+	// The rest is the result. Level is what must stay there, and Firm means that this holds for the last container too.
+	// CountedOn means that another holding may lose containers, which is safe only while this one keeps its level.
+	Level           resources
+	Firm, CountedOn bool
+	spare           resources
+}
+
+func (h *Holding) mayLose(guaranteed resources) bool {
+	return !h.Stalled && !h.Running.Sub(h.Level).Min(guaranteed).IsZero()
 }
 
 // piece is the least part of a surplus that is of use: a waiting container, with the rest of its last victim.
@@ -30,7 +35,7 @@ func (h *Holding) hasSmallerContainersThan(other *Holding) bool {
 	return h.Largest != other.Largest && h.Largest.Fits(other.Largest)
 }
 
-// Divide sets each holding's Level and Firm. kept is what the plan leaves the queue in the whole federation.
+// Divide sets each holding's result. kept is what the plan leaves the queue in the whole federation.
 func Divide(guaranteed, kept resources, holdings []Holding) {
 	crossing := share(kept.Sub(guaranteed), holdings)
 	vouching, lacking := vouchingResource(guaranteed, kept, holdings), guaranteed.Sub(kept)
@@ -50,8 +55,15 @@ func Divide(guaranteed, kept resources, holdings []Holding) {
 	} else {
 		allowForCrossing(guaranteed, crossing, holdings)
 	}
+	losing := 0
 	for i := range holdings {
-		holdings[i].Firm = crossing != nil && crossing != &holdings[i]
+		if holdings[i].mayLose(guaranteed) {
+			losing++
+		}
+	}
+	for i := range holdings {
+		h := &holdings[i]
+		h.Firm, h.CountedOn = crossing != nil && crossing != h, losing > 1 || losing == 1 && !h.mayLose(guaranteed)
 	}
 }
 
@@ -89,7 +101,7 @@ func share(left resources, holdings []Holding) (cut *Holding) {
 func firstToCross(guaranteed resources, vouching string, holdings []Holding) (first *Holding) {
 	for i := range holdings {
 		h := &holdings[i]
-		could := !h.Stalled && (vouching == "" || h.Running.Get(vouching) > 0) && !h.Running.Sub(h.Level).Min(guaranteed).IsZero()
+		could := h.mayLose(guaranteed) && (vouching == "" || h.Running.Get(vouching) > 0)
 		if could && (first == nil || h.hasSmallerContainersThan(first)) {
 			first = h
 		}

@@ -92,8 +92,8 @@ type Floor struct {
 	Level, LocalShare globalqueue.Resources
 	// Owed is zero unless the queue is below its guarantee now. Unlike Level, it counts on no preemption anywhere.
 	Owed globalqueue.Resources
-	// Firm means that no container may cross Level.
-	Firm bool
+	// Firm means that no container may cross Level, and CountedOn that another sub-cluster relies on Level staying.
+	Firm, CountedOn bool
 }
 
 // Safe is the level that no preemption for a guarantee takes the queue below, but for its last container.
@@ -123,7 +123,10 @@ func NewTargets(message *api.Targets, now, reportSentAt time.Time) *Targets {
 		t.Capped = append(t.Capped, KeyOf(queue.GetQueue(), queue.GetPartition()))
 	}
 	for _, floor := range message.GetFloors() {
-		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{floor.GetLevel().Value(), floor.GetLocalShare().Value(), floor.GetOwed().Value(), floor.GetFirm()}
+		t.Floors[KeyOf(floor.GetQueue(), floor.GetPartition())] = Floor{
+			Level: floor.GetLevel().Value(), LocalShare: floor.GetLocalShare().Value(), Owed: floor.GetOwed().Value(),
+			Firm: floor.GetFirm(), CountedOn: floor.GetCountedOn(),
+		}
 	}
 	for i, wire := range message.GetTargets() {
 		t.Cells[i] = Target{

@@ -65,7 +65,7 @@ func (s *selection) line(a *account, c *candidate, k *ask, planned bool) resourc
 		return level // It ends less short than the gainer was.
 	case k.fallback, k.unfunded, k.crosses:
 		return a.wholly(c)
-	case a.floor.Firm || c.bulk >= s.Bulk(k.size, k.partition) || !s.fitsElsewhere(c):
+	case a.floor.Firm || a.floor.CountedOn || c.bulk >= s.Bulk(k.size, k.partition) || !s.fitsElsewhere(c):
 		return level // Only a smaller container that can start again in idle room goes further, unasked by the plan.
 	}
 	if k.guarantee && k.mayTakeToLocalShare(c) {
