@@ -1,23 +1,28 @@
 package round
 
 import (
-	"slices"
 	"testing"
 
 	"fedq/federation/api"
 	"fedq/globalqueue"
 )
 
-// floorOf returns a queue's level and local share in a sub-cluster, in GB.
-func (l *leader) floorOf(id globalqueue.SubClusterID, queue string) [2]int64 {
+func (l *leader) sentFloor(id globalqueue.SubClusterID, queue string) *api.Floor {
 	l.t.Helper()
 	for _, floor := range l.targets(id).GetFloors() {
 		if floor.GetQueue() == queue {
-			return [2]int64{floor.GetLevel().GetMemory() >> 10, floor.GetLocalShare().GetMemory() >> 10}
+			return floor
 		}
 	}
 	l.t.Fatalf("%s has no floor for %s", id, queue)
-	return [2]int64{}
+	return nil
+}
+
+// floorOf returns a queue's level and local share in a sub-cluster, in GB.
+func (l *leader) floorOf(id globalqueue.SubClusterID, queue string) [2]int64 {
+	l.t.Helper()
+	floor := l.sentFloor(id, queue)
+	return [2]int64{floor.GetLevel().GetMemory() >> 10, floor.GetLocalShare().GetMemory() >> 10}
 }
 
 func TestWhatAQueueCanSpareIsNotOfferedTwice(t *testing.T) {
@@ -45,24 +50,18 @@ func TestAParentsFloorCountsItsLeavesEverywhere(t *testing.T) {
 	equal(t, "the leaf's floor", [2]int64{10, 5}, l.floorOf("east", "root.p.x"))
 }
 
-func (l *leader) isFirm(id globalqueue.SubClusterID, queue string) bool {
-	return slices.ContainsFunc(l.targets(id).GetFloors(), func(floor *api.Floor) bool { return floor.GetQueue() == queue && floor.GetFirm() })
-}
-
 func TestOnlyOneSubClusterMayCrossAGuarantee(t *testing.T) {
 	l := newLeader(t).starve()
-	equal(t, "firm in the east and west", [2]bool{false, true}, [2]bool{l.isFirm("east", "root.a"), l.isFirm("west", "root.a")})
+	equal(t, "firm in the east and west", [2]bool{false, true}, [2]bool{l.sentFloor("east", "root.a").GetFirm(), l.sentFloor("west", "root.a").GetFirm()})
 }
 
 func TestALevelIsCountedOnWhileAnotherSubClusterTakes(t *testing.T) {
-	for heldInTheWest, countedOn := range map[int64]bool{0: false, 20: true} {
+	for askedInTheWest, countedOn := range map[int64]bool{0: false, 10: true} {
 		l := newLeader(t)
 		l.report("east", state(cell("root.a", 100, 0), cell("root.b", 0, 10)))
-		l.report("west", state(cell("root.a", heldInTheWest, 0), cell("root.b", 100-heldInTheWest, 10)))
+		l.report("west", state(cell("root.a", 20, 0), cell("root.b", 80, askedInTheWest)))
 		l.step()
-		equal(t, "the east's level is counted on", countedOn, slices.ContainsFunc(l.targets("east").GetFloors(), func(floor *api.Floor) bool {
-			return floor.GetQueue() == "root.a" && floor.GetCountedOn()
-		}))
+		equal(t, "the east's level is counted on", countedOn, l.sentFloor("east", "root.a").GetCountedOn())
 	}
 }
 
